@@ -1,0 +1,53 @@
+"""Runs perfly and its peers side by side, and prints a Markdown table. Arguments select rows by part of their name."""
+
+import importlib
+import pathlib
+import sys
+
+from bench.measure import Measurement
+from bench.setting import INPUTS, SHARED, Row, make_inputs, warm_page_cache
+
+
+def all_rows() -> list[Row]:
+    modules = sorted(path.stem for path in (pathlib.Path(__file__).parent / "rows").glob("[a-z]*.py"))
+    return [row for module in modules for row in importlib.import_module(f"bench.rows.{module}").rows()]
+
+
+def cost(row: Row, measurement: Measurement) -> float:
+    return measurement.cpu_seconds if row.compare_cpu else measurement.seconds
+
+
+def describe(row: Row, measurement: Measurement) -> str:
+    return f"{cost(row, measurement):.3f} s{' CPU' if row.compare_cpu else ''}, {measurement.peak_megabytes:.0f} MB"
+
+
+def main(patterns: list[str]) -> int:
+    if not SHARED.is_dir():
+        sys.exit("bench: ../shared is needed, for the reference perf and the inputs")
+    make_inputs()
+    failed = False
+    peers: dict[tuple[str, ...], Measurement] = {}
+    print("| Work | perfly | Peer | Peer's cost | Ratio | Target |\n|---|---|---|---|---|---|")
+    for row in all_rows():
+        if patterns and not any(pattern in row.name for pattern in patterns):
+            continue
+        try:
+            if row.prepare:
+                row.prepare()
+            warm_page_cache(row.ours)
+            ours = row.measure(row.ours, INPUTS)
+            if tuple(row.peer) not in peers:
+                peers[tuple(row.peer)] = row.measure(row.peer, INPUTS)
+        except (RuntimeError, OSError) as error:
+            print(f"bench: {row.name}: {error}", file=sys.stderr)
+            failed = True
+            continue
+        peer = peers[tuple(row.peer)]
+        ratio = cost(row, peer) / max(cost(row, ours), 0.001)
+        cells = [f"`{row.name}`", describe(row, ours), row.peer_name, describe(row, peer), f"{ratio:.1f}×"]
+        print(f"| {' | '.join(cells)} | {row.reach:g}× |", flush=True)
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,45 @@
+"""Times one command."""
+
+import dataclasses
+import pathlib
+import shlex
+import subprocess
+import tempfile
+import time
+
+MOST_RUNS = 7
+ENOUGH_SECONDS = 3.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    cpu_seconds: float
+    peak_megabytes: float
+
+
+def measure_once(command: list[str], folder: pathlib.Path) -> Measurement:
+    # GNU time starts the command from a small process; a child of Python would inherit Python's peak size.
+    with tempfile.NamedTemporaryFile("r") as usage, tempfile.TemporaryFile("w+", errors="replace") as errors:
+        start = time.perf_counter()
+        status = subprocess.call(
+            ["/usr/bin/time", "-o", usage.name, "-f", "%U %S %M", *command],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=errors,
+            cwd=folder,
+        )
+        seconds = time.perf_counter() - start
+        if status != 0:
+            errors.seek(0)
+            raise RuntimeError(f"{shlex.join(command)} ended with {status}: {errors.read()[-500:]}")
+        user, system, kilobytes = map(float, usage.read().split())
+    return Measurement(seconds, user + system, kilobytes / 1024)
+
+
+def measure(command: list[str], folder: pathlib.Path) -> Measurement:
+    """The median run of as many as fit in a few seconds."""
+    runs: list[Measurement] = []
+    while len(runs) < MOST_RUNS and sum(run.seconds for run in runs) < ENOUGH_SECONDS:
+        runs.append(measure_once(command, folder))
+    return sorted(runs, key=lambda run: run.seconds)[(len(runs) - 1) // 2]

@@ -1,0 +1,11 @@
+"""`perfly report` on frame-pointer stacks."""
+
+from bench.setting import DATA_LIMIT, PERFLY, Row, reference_perf
+
+
+def rows() -> list[Row]:
+    def row(options: str, reach: float) -> Row:
+        words = ["report", *options.split(), "-i", "cpu.data"]
+        return Row(" ".join(words), [*DATA_LIMIT, PERFLY, *words], "perf 6.12", [reference_perf(), *words], reach)
+
+    return [row("--stdio --no-children -g none", 12), row("--stdio --no-inline", 30)]

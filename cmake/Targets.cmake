@@ -1,0 +1,26 @@
+# perfly_library(NAME [LINKS ...] [TEST_LINKS ...]) makes the library perfly_NAME from every source below the calling
+# folder, and the unit test program NAME_tests from tests/NAME/*_test.cpp.
+function(perfly_library name)
+  cmake_parse_arguments(ARG "" "" "LINKS;TEST_LINKS;EXCLUDE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  list(REMOVE_ITEM sources "" ${ARG_EXCLUDE})
+  add_library(perfly_${name} STATIC ${sources})
+  target_include_directories(perfly_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(perfly_${name} PUBLIC ${ARG_LINKS})
+
+  file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*_test.cpp)
+  if(PERFLY_TESTS AND tests)
+    add_executable(${name}_tests EXCLUDE_FROM_ALL ${tests})
+    target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_compile_options(${name}_tests PRIVATE -O0)
+    target_link_libraries(${name}_tests PRIVATE perfly_${name} GTest::gtest_main ${ARG_TEST_LINKS})
+    set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    add_dependencies(test_programs ${name}_tests)
+    add_test(NAME ${name} COMMAND ${name}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  endif()
+endfunction()
+
+# Everything that the tests run besides perfly itself.
+add_custom_target(test_programs)
+# Generated sources and headers, which clang-tidy needs before it can read the rest.
+add_custom_target(generated_sources)

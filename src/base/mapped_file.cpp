@@ -1,0 +1,36 @@
+#include "base/mapped_file.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/error.h"
+#include "base/file.h"
+
+namespace perfly {
+
+MappedFile::MappedFile(const std::string& path) : MappedFile(open_regular_file(path).get(), path) {}
+
+MappedFile::MappedFile(int fd, const std::string& name) {
+  struct stat status{};
+  if (fstat(fd, &status) != 0) throw Error::from_errno(name, errno);
+  if (status.st_size == 0) return;
+  void* start = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+  if (start == MAP_FAILED) throw Error::from_errno(name, errno);
+  bytes_ = {static_cast<const uint8_t*>(start), static_cast<size_t>(status.st_size)};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(const_cast<uint8_t*>(bytes_.data()), bytes_.size());
+}
+
+void MappedFile::release(Bytes part) const {
+  if (part.empty()) return;
+  const size_t offset = part.data() - bytes_.data();
+  const size_t into_page = offset % static_cast<size_t>(getpagesize());
+  madvise(const_cast<uint8_t*>(part.data() - into_page), part.size() + into_page, MADV_DONTNEED);
+}
+
+}  // namespace perfly

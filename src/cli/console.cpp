@@ -1,0 +1,26 @@
+#include "cli/console.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/text.h"
+
+namespace perfly::cli {
+
+Output standard_output() { return {STDOUT_FILENO, "standard output"}; }
+
+void tell(std::string_view message) {
+  std::string text = "perfly: ";
+  LineReader lines(message);
+  for (std::string_view line; lines.next(line);) text += printable(line) + "\n";
+  std::fputs(text.c_str(), stderr);
+}
+
+void tell(Diagnostics& diagnostics) {
+  for (const Diagnostic& diagnostic : diagnostics.take()) {
+    tell((diagnostic.severity == Severity::Note ? "note: " : "warning: ") + printable(diagnostic.text()));
+  }
+}
+
+}  // namespace perfly::cli

@@ -1,0 +1,81 @@
+#include "cli/dispatch.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/help.h"
+
+namespace perfly::cli {
+namespace {
+
+// Subcommands may follow their parent's options, as in `perfly sched -i FILE latency`.
+Arguments::iterator find_subcommand_word(const Command& command, Arguments& arguments) {
+  const auto names_subcommand = [&](const std::string& word) {
+    return std::ranges::count(command.subcommands, word, &Command::name) > 0;
+  };
+  if (arguments.empty() || names_subcommand(arguments[0])) return arguments.begin();
+  if (command.make || !arguments[0].starts_with('-')) return arguments.end();
+  return std::ranges::find_if(arguments, names_subcommand);
+}
+
+int run_group(const Command& command, const std::string& path, const Arguments& arguments) {
+  if (arguments.empty() || arguments[0] == "-h" || arguments[0] == "--help") {
+    standard_output().write(help_text(command, path, Options()));
+    return arguments.empty() ? 2 : 0;
+  }
+  std::vector<std::string> names;
+  names.reserve(command.subcommands.size());
+  for (const Command& subcommand : command.subcommands) names.emplace_back(subcommand.name);
+  const std::string nearest = suggestion(arguments[0], names);
+  throw Error(ErrorKind::Usage, fmt::format("'{}' is not a command of {}{}", arguments[0], path,
+                                            nearest.empty() ? "; there are " + join(names, ", ") : nearest));
+}
+
+int run_command(const Command& command, const std::string& path, Arguments arguments) {
+  if (const auto word = find_subcommand_word(command, arguments); word != arguments.end()) {
+    const Command& subcommand = *std::ranges::find(command.subcommands, *word, &Command::name);
+    arguments.erase(word);
+    return run_command(subcommand, fmt::format("{} {}", path, subcommand.name), std::move(arguments));
+  }
+  if (!command.make) return run_group(command, path, arguments);
+
+  std::unique_ptr<Action> action = command.make();
+  Options options;
+  action->declare(options);
+  bool wants_help = false;
+  options.flag("-h,--help", "show this help", wants_help);
+  const Arguments operands = options.parse(arguments);
+  if (wants_help) {
+    standard_output().write(help_text(command, path, options));
+    return 0;
+  }
+  if (command.operands.empty() && !operands.empty()) {
+    throw Error(ErrorKind::Usage, fmt::format("unexpected argument '{}'; see '{} --help'", operands[0], path));
+  }
+  const int status = action->run(operands);
+#ifndef PERFLY_SANITIZED
+  // The process is about to end, and freeing a large profile piece by piece takes a while.
+  std::ignore = action.release();
+#endif
+  return status;
+}
+
+}  // namespace
+
+int dispatch(const Arguments& arguments) {
+  if (arguments.size() == 1 && (arguments[0] == "--version" || arguments[0] == "-v" || arguments[0] == "version")) {
+    standard_output().write(fmt::format("perfly version {}\n", version()));
+    return 0;
+  }
+  Arguments words = arguments;
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+  return run_command(root_command(), "perfly", std::move(words));
+}
+
+}  // namespace perfly::cli

@@ -1,0 +1,68 @@
+// A command's options as a table, which gives both the parser and the help.
+// The syntax is perf's: bundled short options, --no- forms, unique prefixes of long names, and optional values.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace perfly::cli {
+
+using Arguments = std::vector<std::string>;
+
+// Names are written "-i,--input", "--stdio" or "-G". A handler may throw a Usage error.
+class Options {
+ public:
+  using Handler = std::function<void(const std::string&)>;
+  enum class Kind { Flag, Value, OptionalValue, Unsupported };
+
+  struct Option {
+    Kind kind;
+    char letter = 0;
+    std::vector<std::string> long_names;
+    std::string value_name;
+    std::string help;  // empty for options that the help leaves out
+    Handler on_value;
+    std::function<void(bool)> on_flag;
+  };
+
+  // --no-NAME turns a flag off; for one named --no-NAME, --NAME does.
+  void flag(std::string_view names, std::string_view help, bool& target);
+  void flag(std::string_view names, std::string_view help, std::function<void(bool)> handler);
+  void value(std::string_view names, std::string_view value_name, std::string_view help, std::string& target);
+  void value(std::string_view names, std::string_view value_name, std::string_view help, Handler handler);
+  // Takes the next word unless that is an option. Without a value, the handler gets an empty string.
+  void optional_value(std::string_view names, std::string_view value_name, std::string_view help, Handler handler);
+  // Comma-separated, and added to by each use.
+  void list(std::string_view names, std::string_view value_name, std::string_view help,
+            std::vector<std::string>& target);
+  template <class Integer>
+  void number(std::string_view names, std::string_view value_name, std::string_view help, Integer& target) {
+    value(names, value_name, help, [&target](const std::string& text) {
+      target = static_cast<Integer>(parse_number(text, std::numeric_limits<Integer>::max()));
+    });
+  }
+  // perf's options that perfly lacks: using one is an error that says so.
+  void unsupported(std::initializer_list<std::string_view> all_names);
+
+  // For commands that run a program: its first word ends the options.
+  void stop_at_first_operand() { stop_at_first_operand_ = true; }
+
+  // Calls the handlers in order and returns the words that are not options.
+  Arguments parse(const Arguments& arguments) const;
+  const std::vector<Option>& table() const { return table_; }
+
+  static uint64_t parse_number(const std::string& text, uint64_t largest);
+
+ private:
+  Option& add(Kind kind, std::string_view names, std::string_view value_name, std::string_view help);
+
+  std::vector<Option> table_;
+  bool stop_at_first_operand_ = false;
+};
+
+}  // namespace perfly::cli

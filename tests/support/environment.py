@@ -1,0 +1,36 @@
+"""Where things are, and what to do when this machine lacks one of them."""
+
+import os
+import pathlib
+import subprocess
+
+import pytest
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+BUILD = pathlib.Path(os.environ.get("PERFLY_BUILD", ROOT / "build"))
+PERFLY = BUILD / "perfly"
+SHARED = ROOT.parent / "shared"
+DATA = ROOT / "tests" / "data"
+CACHE = pathlib.Path(os.environ.get("XDG_CACHE_HOME", pathlib.Path.home() / ".cache"))
+CONDA = pathlib.Path(os.environ.get("PERFLY_CONDA", CACHE / "perfly" / "conda"))
+
+
+def require(condition, what):
+    """Skips the test without `what`; in CI, where everything must be present, fails it."""
+    if not condition:
+        if os.environ.get("CI") == "true":
+            pytest.fail(f"CI needs {what}")
+        pytest.skip(f"needs {what}")
+
+
+def run(*command, check=True, text=True, timeout=300, **options):
+    """Runs a command and captures its output; with `check`, a failure shows its standard error."""
+    if text:
+        options.update(encoding="utf-8", errors="surrogateescape")
+    result = subprocess.run([str(word) for word in command], capture_output=True, timeout=timeout, **options)
+    assert not check or result.returncode == 0, f"{result.args} ended with {result.returncode}:\n{result.stderr}"
+    return result
+
+
+def perfly(*arguments, **options):
+    return run(PERFLY, *arguments, **options)

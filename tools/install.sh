@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Installs what a job needs. tools/packages/JOB*.apt and JOB*.conda list the packages, one a line.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/perfly
+conda_prefix=$cache/conda
+
+as_root() {
+  if [[ $(id -u) == 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+listed_packages() { # job, kind
+  find tools/packages -name "$1*.$2" -exec sed -e 's/[[:space:]]*#.*//' -e '/^$/d' {} + | sort -u
+}
+
+install_debian() {
+  local missing
+  missing=$(comm -23 <(printf '%s\n' "$@" | sort -u) \
+    <(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | awk '$1 == "installed" {print $2}' | sort -u))
+  [[ -n $missing ]] || return 0
+  echo "dev: installing" $missing >&2
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    -o DPkg::Lock::Timeout=600 $missing > /dev/null
+}
+
+# Debian has no client for conda-forge. Without one, the tests and benchmarks that need its packages are skipped.
+install_conda() {
+  local missing=() package client verb=install
+  for package in "$@"; do
+    compgen -G "$conda_prefix/conda-meta/${package%%[=<>]*}-[0-9]*.json" > /dev/null || missing+=("$package")
+  done
+  [[ ${#missing[@]} -gt 0 ]] || return 0
+  if ! client=$(command -v micromamba || command -v mamba || command -v conda); then
+    echo "dev: micromamba, mamba or conda is needed to install ${missing[*]} from conda-forge; going on without" >&2
+    return 0
+  fi
+  echo "dev: installing ${missing[*]} from conda-forge" >&2
+  [[ -d $conda_prefix/conda-meta ]] || verb=create
+  "$client" "$verb" -y -q -p "$conda_prefix" -c conda-forge "${missing[@]}" > /dev/null
+}
+
+install_for() {
+  local job packages
+  for job in "$@"; do
+    mapfile -t packages < <(listed_packages "$job" apt)
+    [[ ${#packages[@]} == 0 ]] || install_debian "${packages[@]}"
+    mapfile -t packages < <(listed_packages "$job" conda)
+    [[ ${#packages[@]} == 0 ]] || install_conda "${packages[@]}"
+  done
+}
