@@ -1,0 +1,16 @@
+// C++ and Rust names, from what the linker sees to what people read.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace perfly::symbols {
+
+// A quick test by prefix: only these names can change in `demangle`.
+bool looks_mangled(std::string_view name);
+
+// Nothing if `name` is not a valid mangled name.
+std::optional<std::string> demangle(std::string_view name, bool with_parameters);
+
+}  // namespace perfly::symbols
