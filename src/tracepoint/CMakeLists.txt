@@ -1,0 +1,1 @@
+perfly_library(tracepoint LINKS perfly_base)
