@@ -64,6 +64,8 @@ constexpr KernelTypedef kKernelTypedefs[] = {
     {"vm_flags_t", kSizeOfLong, false},
     {"pgoff_t", kSizeOfLong, false},
     {"sector_t", 8, false},
+    {"phys_addr_t", 8, false},
+    {"dma_addr_t", 8, false},
     {"nid_t", 4, false},
     {"block_t", 4, false},
 };
