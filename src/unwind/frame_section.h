@@ -1,0 +1,69 @@
+// The entries of .eh_frame or .debug_frame: an FDE for each function, which refers to a CIE for what many share.
+// Malformed entries throw a Format error.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/cursor.h"
+#include "unwind/code_layout.h"
+
+namespace perfly::unwind {
+
+// A range of positions in the section.
+struct Instructions {
+  size_t begin = 0;
+  size_t end = 0;
+};
+
+struct Cie {
+  uint64_t code_alignment = 0;
+  int64_t data_alignment = 0;
+  uint64_t return_column = 0;
+  uint8_t address_encoding = 0;
+  bool has_augmentation_data = false;
+  bool is_signal_frame = false;
+  Instructions instructions;
+};
+
+struct Fde {
+  Cie cie;
+  uint64_t start = 0;
+  uint64_t size = 0;
+  Instructions instructions;
+
+  bool covers(uint64_t address) const { return address - start < size; }
+};
+
+// Reads a DW_EH_PE-encoded address. `section_address` is that of the cursor's first byte.
+uint64_t read_encoded_address(Cursor& cursor, uint8_t encoding, uint64_t section_address);
+
+class FrameSection {
+ public:
+  enum class Format { EhFrame, DebugFrame };
+
+  FrameSection() = default;
+  FrameSection(Format format, LoadedBytes contents) : format_(format), contents_(contents) {}
+
+  const LoadedBytes& contents() const { return contents_; }
+
+  // Where the entry after this one starts; nothing if the section ends here.
+  std::optional<size_t> next_entry(size_t offset) const;
+  // Nothing if the entry is a CIE or padding.
+  std::optional<Fde> fde_at(size_t offset) const;
+
+ private:
+  struct Entry {
+    Cursor body;  // ends with the entry, and counts positions from the start of the section
+    std::optional<uint64_t> cie_offset;
+    size_t end;
+  };
+
+  Entry entry_at(uint64_t offset) const;
+  Cie cie_at(uint64_t offset) const;
+
+  Format format_ = Format::EhFrame;
+  LoadedBytes contents_;
+};
+
+}  // namespace perfly::unwind

@@ -1,0 +1,42 @@
+// What unwinding needs to know about an architecture. x86_64.cpp and arm64.cpp each define one.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "base/arch.h"
+#include "unwind/code_layout.h"
+#include "unwind/row.h"
+
+namespace perfly::unwind {
+
+struct Machine {
+  Arch arch;
+  // DWARF's numbers for the registers.
+  uint8_t stack_pointer;
+  uint8_t frame_pointer;
+  uint8_t return_address;
+  // Whether a call leaves the return address in a register, and not on the stack.
+  bool has_link_register;
+  // The bit of sample_regs_user that holds the program counter.
+  uint8_t sampled_pc;
+  // DWARF's number for each bit of sample_regs_user, or kNoColumn.
+  std::span<const uint8_t> sampled_columns;
+  // A row for well-known code that has no call frame information: PLT stubs, prologues, signal trampolines.
+  std::optional<Row> (*recognize)(const CodeLayout& code, uint64_t address);
+};
+
+inline constexpr uint8_t kNoColumn = 0xff;
+
+const Machine& x86_64_machine();
+const Machine& arm64_machine();
+
+// Null where unwinding is not supported.
+inline const Machine* machine_of(Arch arch) {
+  if (arch == Arch::X86_64) return &x86_64_machine();
+  if (arch == Arch::Arm64) return &arm64_machine();
+  return nullptr;
+}
+
+}  // namespace perfly::unwind

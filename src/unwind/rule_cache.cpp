@@ -1,0 +1,52 @@
+#include "unwind/rule_cache.h"
+
+#include "unwind/unwind_table.h"
+
+namespace perfly::unwind {
+
+RuleCache::RuleCache(const Machine& machine, TableStore& tables)
+    : machine_(machine), store_(tables), recent_(size_t{1} << kRecentBits) {}
+
+Rule RuleCache::find_rule(uint64_t address, const CodeMap& code) {
+  const CodeLocation location = code.locate(Address{address});
+  if (location.object == nullptr) return {Rule::Kind::NotCode};
+  const symbols::ObjectKind kind = location.object->kind();
+  if (kind != symbols::ObjectKind::File && kind != symbols::ObjectKind::Vdso) return {Rule::Kind::NoUnwindInfo};
+
+  const auto [found, is_new] = rules_.try_emplace({location.object, location.offset});
+  if (is_new) found->second = make_rule(location);
+  return found->second;
+}
+
+Rule RuleCache::make_rule(CodeLocation location) {
+  if (table_of(*location.object) == nullptr) return {Rule::Kind::BinaryMissing};
+  const std::optional<Row> row = read_row(location);
+  return row ? reduce(*row, machine_) : Rule{Rule::Kind::NoUnwindInfo};
+}
+
+const Row& RuleCache::row_at(uint64_t address, const CodeMap& code) {
+  const CodeLocation location = code.locate(Address{address});
+  const auto [found, is_new] = rows_.try_emplace(Place{location.object, location.offset});
+  if (is_new) found->second = read_row(location).value();
+  return found->second;
+}
+
+std::optional<Row> RuleCache::read_row(CodeLocation location) {
+  const auto address = location.object->elf()->to_address(location.offset);
+  return address ? table_of(*location.object)->row_for(*address) : std::nullopt;
+}
+
+const UnwindTable* RuleCache::table_of(const symbols::Object& object) {
+  const auto [found, is_new] = tables_.try_emplace(&object);
+  if (is_new) {
+    const bool is_ours = object.elf() != nullptr && object.elf()->arch() == machine_.arch;
+    found->second = is_ours ? store_.table_of(object) : nullptr;
+  }
+  return found->second;
+}
+
+void RuleCache::warn_of_corruption_at(uint64_t address, const CodeMap& code) {
+  table_of(*code.locate(Address{address}).object)->warn_of_corruption();
+}
+
+}  // namespace perfly::unwind

@@ -1,0 +1,65 @@
+#include "unwind/table_store.h"
+
+#include <elf.h>
+
+#include "unwind/unwind_table.h"
+
+namespace perfly::unwind {
+namespace {
+
+LoadedBytes loaded_section(const symbols::ElfFile& elf, std::string_view name) {
+  const symbols::ElfSection* section = elf.section(name);
+  if (section == nullptr) return {};
+  return {section->address, elf.bytes_at(FileOffset{section->offset}, section->size)};
+}
+
+Bytes debug_frame_of(const symbols::Object& object) {
+  if (object.elf()->section(".debug_frame") != nullptr) return object.elf()->contents(".debug_frame");
+  const symbols::ElfFile* debug_file = object.debug_elf();
+  return debug_file != nullptr ? debug_file->contents(".debug_frame") : Bytes{};
+}
+
+UnwindSources unwind_sources_of(const symbols::Object& object) {
+  const symbols::ElfFile& elf = *object.elf();
+  UnwindSources sources{.name = elf.path(), .eh_frame = loaded_section(elf, ".eh_frame")};
+  sources.load_debug_frame = [&object] { return debug_frame_of(object); };
+  sources.code.entry_point = raw(elf.entry_point());
+  for (const symbols::ElfSegment& segment : elf.segments()) {
+    const LoadedBytes loaded{segment.address, elf.bytes_at(FileOffset{segment.offset}, segment.file_size)};
+    if (segment.type == PT_LOAD) sources.code.segments.push_back(loaded);
+    if (segment.type == PT_GNU_EH_FRAME) sources.eh_frame_header = loaded;
+  }
+  for (const std::string_view name : {".plt", ".plt.sec", ".plt.got", ".iplt"}) {
+    sources.code.plt_sections.push_back(loaded_section(elf, name));
+  }
+  return sources;
+}
+
+}  // namespace
+
+struct TableStore::Slot {
+  std::once_flag made;
+  std::optional<UnwindTable> table;
+};
+
+TableStore::TableStore(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
+TableStore::~TableStore() = default;
+
+const UnwindTable* TableStore::table_of(const symbols::Object& object) {
+  const symbols::ElfFile* elf = object.elf();
+  if (elf == nullptr || !elf->is_64_bit() || elf->order() != ByteOrder::Little) return nullptr;
+  const Machine* machine = machine_of(elf->arch());
+  if (machine == nullptr) return nullptr;
+
+  Slot* slot = nullptr;
+  {
+    const std::lock_guard lock(mutex_);
+    std::unique_ptr<Slot>& entry = slots_[elf];
+    if (!entry) entry = std::make_unique<Slot>();
+    slot = entry.get();
+  }
+  std::call_once(slot->made, [&] { slot->table.emplace(*machine, unwind_sources_of(object), diagnostics_); });
+  return &*slot->table;
+}
+
+}  // namespace perfly::unwind

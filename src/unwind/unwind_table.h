@@ -1,0 +1,49 @@
+// All that one binary says about unwinding. Shared by the workers: any thread may call any method.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/diagnostics.h"
+#include "base/types.h"
+#include "unwind/fde_index.h"
+#include "unwind/machine.h"
+
+namespace perfly::unwind {
+
+struct UnwindSources {
+  std::string name;  // for warnings
+  CodeLayout code;
+  LoadedBytes eh_frame;
+  LoadedBytes eh_frame_header;
+  // Called only once .eh_frame has failed for some address: it may have to find and inflate a debug file.
+  std::function<Bytes()> load_debug_frame;
+};
+
+class UnwindTable {
+ public:
+  UnwindTable(const Machine& machine, UnwindSources sources, Diagnostics& diagnostics);
+
+  // Nothing if the binary does not describe the address, or describes it in a corrupt entry.
+  std::optional<Row> row_for(ElfAddress address) const;
+
+  void warn_of_corruption() const;
+
+ private:
+  std::optional<Row> described_row(const FdeIndex& index, uint64_t address) const;
+  const FdeIndex& debug_frame() const;
+  bool is_entry_code(uint64_t address) const;
+
+  const Machine& machine_;
+  UnwindSources sources_;
+  Diagnostics& diagnostics_;
+  FdeIndex eh_frame_;
+  mutable std::once_flag debug_frame_loaded_;
+  mutable FdeIndex debug_frame_;
+  mutable std::atomic<bool> warned_ = false;
+};
+
+}  // namespace perfly::unwind

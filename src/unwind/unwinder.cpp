@@ -1,0 +1,95 @@
+#include "unwind/unwinder.h"
+
+#include <bit>
+
+#include "unwind/walk.h"
+
+namespace perfly::unwind {
+namespace {
+
+std::optional<uint64_t> sampled_register(const UserState& state, unsigned bit) {
+  if ((state.register_mask >> bit & 1) == 0) return std::nullopt;
+  const size_t offset = 8 * std::popcount(state.register_mask & ((uint64_t{1} << bit) - 1));
+  if (!fits(offset, 8, state.registers.size())) return std::nullopt;
+  return load<uint64_t>(&state.registers[offset], ByteOrder::Little);
+}
+
+Registers sampled_registers(const UserState& state, const Machine& machine) {
+  Registers registers;
+  size_t offset = 0;
+  for (uint64_t bits = state.register_mask; bits != 0 && offset + 8 <= state.registers.size(); bits &= bits - 1) {
+    const size_t bit = std::countr_zero(bits);
+    if (bit < machine.sampled_columns.size() && machine.sampled_columns[bit] != kNoColumn) {
+      registers.set(machine.sampled_columns[bit], load<uint64_t>(&state.registers[offset], ByteOrder::Little));
+    }
+    offset += 8;
+  }
+  return registers;
+}
+
+// The entries of the recorded chain that lie beyond the unwound frames. Addresses alone cannot tell where that is in a
+// recursion, so this retraces the kernel's walk: its entry k + 1 came from the k-th frame record.
+std::span<const uint64_t> chain_beyond(uint64_t stack_pointer, std::span<const uint64_t> chain, uint64_t record,
+                                       const StackCopy& stack) {
+  size_t next = 1;
+  for (; record < stack_pointer; ++next) {
+    if (!stack.holds(record) || stack.word(record) <= record) return {};
+    record = stack.word(record);
+  }
+  return chain.subspan(std::min(next, chain.size()));
+}
+
+}  // namespace
+
+bool Unwinder::supports(Arch arch) { return machine_of(arch) != nullptr; }
+
+Unwinder::Unwinder(Arch arch, TableStore& tables) : rules_(std::make_unique<RuleCache>(*machine_of(arch), tables)) {}
+Unwinder::~Unwinder() = default;
+
+const UnwoundStack& Unwinder::unwind(const UserState& state, const CodeMap& code) {
+  const Machine& machine = rules_->machine();
+  const Registers registers = sampled_registers(state, machine);
+  const auto pc = sampled_register(state, machine.sampled_pc);
+  const auto sp = registers.get(machine.stack_pointer);
+  stack_.addresses.clear();
+  stack_.unwound = 0;
+  stack_.end = StackEnd::Unsupported;
+  if (!pc || !sp) return stack_;
+
+  const StackCopy copy{*sp, state.stack};
+  uint64_t reached = 0;
+  for (const Walk::Mode mode : {Walk::Mode::Rules, Walk::Mode::Rows}) {
+    stack_.addresses.clear();
+    Walk walk(*rules_, code, copy, registers, *pc);
+    if (const auto end = walk.run(mode, stack_.addresses)) {
+      stack_.end = *end;
+      reached = walk.stack_pointer();
+      break;
+    }
+  }
+  stack_.unwound = stack_.addresses.size();
+
+  const auto frame_pointer = registers.get(machine.frame_pointer);
+  if (stack_.end == StackEnd::Whole || !frame_pointer) return stack_;
+  for (uint64_t return_address : chain_beyond(reached, state.recorded_chain, *frame_pointer, copy)) {
+    if (machine.has_link_register) return_address = strip_signature(return_address, *rules_, code);
+    if (rules_->rule_at(return_address - 1, code).kind == Rule::Kind::NotCode) break;
+    stack_.addresses.push_back(Address{return_address - 1});
+  }
+  return stack_;
+}
+
+std::optional<Address> Unwinder::caller_in_link_register(Address pc, const UserState& state, const CodeMap& code) {
+  const Machine& machine = rules_->machine();
+  // On arm64 the kernel and DWARF number the register alike.
+  const auto link = machine.has_link_register ? sampled_register(state, machine.return_address) : std::nullopt;
+  if (!link) return std::nullopt;
+  const Rule rule = rules_->rule_at(raw(pc), code);
+  const bool has_rule = rule.kind == Rule::Kind::FromStackPointer || rule.kind == Rule::Kind::FromFramePointer;
+  if (!has_rule || rule.return_address_offset != 0) return std::nullopt;
+  const uint64_t caller = strip_signature(*link, *rules_, code);
+  if (rules_->rule_at(caller - 1, code).kind == Rule::Kind::NotCode) return std::nullopt;
+  return Address{caller};
+}
+
+}  // namespace perfly::unwind

@@ -1,0 +1,75 @@
+#include <array>
+
+#include "unwind/machine.h"
+
+namespace perfly::unwind {
+namespace {
+
+constexpr uint8_t kRbp = 6;
+constexpr uint8_t kRsp = 7;
+constexpr uint8_t kRip = 16;
+constexpr uint8_t kX86SampledIp = 8;
+
+// ax bx cx dx si di bp sp ip, then the flags and six segment registers, then r8 to r15.
+constexpr auto kX86SampledColumns = std::to_array<uint8_t>(
+    {0,         3,         2,         1,         4, 5, kRbp, kRsp, kRip, kNoColumn, kNoColumn, kNoColumn,
+     kNoColumn, kNoColumn, kNoColumn, kNoColumn, 8, 9, 10,   11,   12,   13,        14,        15});
+
+Row x86_row_after_pushes(int pushes) {
+  Row row{.cfa_register = kRsp, .cfa_offset = 8 + 8 * pushes, .return_column = kRip};
+  row.columns[kRip] = {ColumnRule::Kind::SavedAtOffset, -8};
+  return row;
+}
+
+// The stack pointer is at a ucontext, whose registers start at offset 40.
+Row x86_signal_row() {
+  constexpr auto kOrder = std::to_array<uint8_t>({8, 9, 10, 11, 12, 13, 14, 15, 5, 4, kRbp, 3, 1, 0, 2, kRsp, kRip});
+  Row row{.cfa_register = kRsp, .cfa_offset = 40, .return_column = kRip, .is_signal_frame = true};
+  for (size_t i = 0; i < kOrder.size(); ++i) {
+    row.columns[kOrder[i]] = {ColumnRule::Kind::SavedAtOffset, static_cast<int32_t>(8 * i)};
+  }
+  return row;
+}
+
+// A stub only jumps, until lazy binding pushes the slot's number and then, in the PLT's header, the object's handle.
+int x86_plt_pushes(const CodeLayout& code, uint64_t address) {
+  const auto pushes_handle = [&](uint64_t at) { return code.has(at, {0xff, 0x35}); };
+  const bool jumps_to_header = code.has(address, {0xe9}) || code.has(address, {0xf2, 0xe9});
+  if (pushes_handle(address - 6)) return 2;
+  if (pushes_handle(address) || (jumps_to_header && code.has(address - 5, {0x68}))) return 1;
+  return 0;
+}
+
+std::optional<Row> recognize_x86_64(const CodeLayout& code, uint64_t address) {
+  if (find_containing(code.plt_sections, address) != nullptr) {
+    return x86_row_after_pushes(x86_plt_pushes(code, address));
+  }
+  // mov $15, %rax; syscall. As a caller it is looked up one byte early.
+  const auto returns_from_signal = [&](uint64_t at) { return code.has(at, {0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 5}); };
+  if (returns_from_signal(address) || returns_from_signal(address + 1)) return x86_signal_row();
+
+  // Around `push %rbp; mov %rsp, %rbp` and after `pop %rbp` or `leave`, the frame pointer is the caller's.
+  const auto opens_frame = [&](uint64_t at) { return code.has(at, {0x55, 0x48, 0x89, 0xe5}); };
+  if (opens_frame(address - 1)) return x86_row_after_pushes(1);
+  if (opens_frame(address) || (code.has(address, {0xf3, 0x0f, 0x1e, 0xfa}) && opens_frame(address + 4)) ||
+      code.has(address - 1, {0x5d, 0xc3}) || code.has(address - 1, {0xc9, 0xc3})) {
+    return x86_row_after_pushes(0);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+const Machine& x86_64_machine() {
+  static constexpr Machine kMachine{.arch = Arch::X86_64,
+                                    .stack_pointer = kRsp,
+                                    .frame_pointer = kRbp,
+                                    .return_address = kRip,
+                                    .has_link_register = false,
+                                    .sampled_pc = kX86SampledIp,
+                                    .sampled_columns = kX86SampledColumns,
+                                    .recognize = recognize_x86_64};
+  return kMachine;
+}
+
+}  // namespace perfly::unwind
