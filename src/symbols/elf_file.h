@@ -38,6 +38,7 @@ struct ElfSegment {
   uint64_t address = 0;
   uint64_t file_size = 0;
   uint64_t memory_size = 0;
+  uint64_t alignment = 0;
 };
 
 class ElfFile {

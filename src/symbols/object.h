@@ -96,7 +96,6 @@ class Object {
   const Symbol* find(FileOffset offset) const;
   // The same, and it reaches .bss, which has no place in the file.
   const Symbol* find(ElfAddress address) const;
-  // In address order.
   void for_each_symbol(const std::function<void(const Symbol&)>& visit) const;
 
   // Nothing if the object's layout is not known.

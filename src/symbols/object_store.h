@@ -20,6 +20,7 @@ struct KernelMapping {
   BuildId build_id;
   std::string reference_symbol;  // empty if the recording has no kernel map
   Address reference_address{};   // 0 if unknown
+  uint64_t size = 0;             // of the map, or 0; it shows up a kallsyms file of another build
 };
 
 // The symbols that simpleperf and hiperf store in a recording for one file.

@@ -36,16 +36,16 @@ class Symbol {
   ElfAddress address() const { return extent_.address; }
   SymbolKind kind() const { return kind_; }
 
-  // As perf prints it: demangled, without parameters. Overloads share it.
+  // As perf 6.12 prints it: demangled, with C++'s parameters and without Rust's hash.
   std::string_view name() const;
-  // Demangled with parameters, which tells overloads apart.
+  // The same with Rust's hash, which tells the instances of a generic function apart.
   std::string_view full_name() const;
   // As stored in the file; a PLT stub's lacks "@plt".
   std::string_view raw_name() const { return raw_name_; }
 
  private:
   using LazyName = std::atomic<const std::string*>;
-  std::string_view spelled(LazyName& slot, bool with_parameters) const;
+  std::string_view spelled(LazyName& slot, bool with_hash) const;
 
   std::string_view raw_name_;
   Extent extent_;

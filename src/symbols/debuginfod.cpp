@@ -1,0 +1,124 @@
+#include "symbols/debuginfod.h"
+
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <ctime>
+#include <system_error>
+
+#include "base/text.h"
+
+namespace perfly::symbols {
+namespace {
+
+constexpr uint64_t kDefaultSilenceSeconds = 10;
+constexpr uint64_t kDefaultDownloadSeconds = 300;
+
+std::string_view environment_text(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? trim(value) : std::string_view();
+}
+
+double monotonic_seconds() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) / 1e9;
+}
+
+// Zero lifts a limit, as it does for the client itself.
+double time_limit(const char* variable, uint64_t fallback) {
+  const uint64_t seconds = parse_unsigned(environment_text(variable)).value_or(fallback);
+  return static_cast<double>(seconds == 0 ? UINT64_MAX : seconds);
+}
+
+struct Download {
+  const SymbolOptions& options;
+  const std::string& name;
+  double started = monotonic_seconds();
+  double last_progress = started;
+  double last_shown = started;
+  long received = 0;
+  bool timed_out = false;
+
+  // Whether to go on.
+  bool update(long done, long total) {
+    const double now = monotonic_seconds();
+    if (total > 0 && done != received) received = done, last_progress = now;
+    // Without a length, the client counts its own polls, so only the overall limit can tell a slow server.
+    timed_out = now - last_progress > time_limit("DEBUGINFOD_TIMEOUT", kDefaultSilenceSeconds) ||
+                now - started > time_limit("DEBUGINFOD_MAXTIME", kDefaultDownloadSeconds);
+    if (options.on_download && now - last_shown > 0.2) {
+      last_shown = now;
+      const std::string share = total > 0 ? fmt::format(": {}% of {} KiB", done * 100 / total, total >> 10) : "";
+      options.on_download(fmt::format("downloading debug information for {}{}", name, share));
+    }
+    return !timed_out;
+  }
+};
+
+// The client's progress callback carries no state that does not need another library call to reach.
+thread_local Download* current_download = nullptr;
+
+template <class Function>
+Function* library_function(void* library, const char* name) {
+  return library != nullptr ? reinterpret_cast<Function*>(dlsym(library, name)) : nullptr;
+}
+
+}  // namespace
+
+Debuginfod::Debuginfod(const SymbolOptions& options, Diagnostics& diagnostics)
+    : options_(options),
+      diagnostics_(diagnostics),
+      enabled_(options.debuginfod && !environment_text("DEBUGINFOD_URLS").empty()) {}
+
+std::optional<std::string> Debuginfod::fetch(Part part, Bytes build_id, const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  if (!enabled_ || build_id.empty()) return std::nullopt;
+
+  void* library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
+  const auto begin = library_function<decltype(debuginfod_begin)>(library, "debuginfod_begin");
+  const auto end = library_function<decltype(debuginfod_end)>(library, "debuginfod_end");
+  const auto watch = library_function<decltype(debuginfod_set_progressfn)>(library, "debuginfod_set_progressfn");
+  const auto find = library_function<decltype(debuginfod_find_debuginfo)>(
+      library, part == Part::Executable ? "debuginfod_find_executable" : "debuginfod_find_debuginfo");
+  debuginfod_client* client = begin && end && watch && find ? begin() : nullptr;
+  if (client == nullptr) {
+    enabled_ = false;
+    diagnostics_.warn("DEBUGINFOD_URLS is set, but libdebuginfod.so.1 cannot be loaded; install libdebuginfod1");
+    return std::nullopt;
+  }
+
+  Download download{options_, name};
+  current_download = &download;
+  watch(client,
+        [](debuginfod_client*, long done, long total) { return current_download->update(done, total) ? 0 : 1; });
+  char* path = nullptr;
+  const int result = find(client, build_id.data(), static_cast<int>(build_id.size()), &path);
+  end(client);
+  current_download = nullptr;
+  if (download.last_shown != download.started) options_.on_download({});
+
+  if (result >= 0) {
+    close(result);
+    std::string cached = path;
+    std::free(path);
+    return cached;
+  }
+  if (download.timed_out || result == -ETIME) {
+    enabled_ = false;
+    diagnostics_.warn(
+        fmt::format("debuginfod took too long for {} and was not asked again; "
+                    "DEBUGINFOD_TIMEOUT and DEBUGINFOD_MAXTIME set the limits, in seconds",
+                    name));
+  } else if (result != -ENOENT) {
+    enabled_ = result != -ECONNREFUSED && result != -EHOSTUNREACH;
+    diagnostics_.warn(fmt::format("debuginfod failed for {}: {}", name, std::generic_category().message(-result)));
+  }
+  return std::nullopt;
+}
+
+}  // namespace perfly::symbols

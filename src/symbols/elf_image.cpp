@@ -1,0 +1,185 @@
+#include "symbols/elf_image.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+
+#include "symbols/elf_symbols.h"
+#include "symbols/inflate.h"
+#include "symbols/plt.h"
+#include "symbols/this_machine.h"
+
+namespace perfly::symbols {
+namespace {
+
+ElfFilePtr mini_debug_info_of(const ElfFile& binary) {
+  const Bytes packed = binary.contents(".gnu_debugdata");
+  if (packed.empty()) return nullptr;
+  try {
+    return std::make_shared<const ElfFile>(binary.path(), inflate_file(packed));
+  } catch (const Error&) {
+    throw Error::in_file(ErrorKind::Format, binary.path(), "section .gnu_debugdata is damaged");
+  }
+}
+
+}  // namespace
+
+ElfImage::ElfImage(const FileFinder& finder, Files files, Layout layout)
+    : Image({LoadState::Loaded}), finder_(finder), files_(std::move(files)) {
+  layout_ = std::move(layout);
+  load_symbols();
+  if (!files_.binary || files_.binary->type() == ET_REL) return;
+  for (const ElfSection& section : files_.binary->sections()) {
+    if (is_plt_section(section)) plt_sections_.push_back(&section);
+  }
+}
+
+ElfImage::~ElfImage() = default;
+
+void ElfImage::load_symbols() {
+  const ElfFile* binary = files_.binary.get();
+  std::string damage;
+  if (binary != nullptr && !binary->damage().empty()) damage = printable(binary->path()) + ": " + binary->damage();
+  const auto attempt = [&](auto step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      if (damage.empty()) damage = error.what();
+    }
+  };
+
+  ElfSymbols full;
+  const ElfFile* source = nullptr;
+  const auto take_from = [&](const ElfFile* file) {
+    if (file == nullptr) return;
+    full = ElfSymbols(*file, SHT_SYMTAB);
+    source = file;
+  };
+  attempt([&] { take_from(binary); });
+  if (full.size() == 0) {
+    if (!files_.debug)
+      files_.debug = finder_.debug_file(files_.path, binary, files_.build_id, FileFinder::Need::Symbols);
+    attempt([&] { take_from(files_.debug.get()); });
+  }
+  if (full.size() == 0 && binary != nullptr)
+    attempt([&] { take_from((mini_debug_ = mini_debug_info_of(*binary)).get()); });
+  ElfSymbols exported;
+  if (binary != nullptr) attempt([&] { exported = ElfSymbols(*binary, SHT_DYNSYM); });
+
+  std::vector<SymbolEntry> entries;
+  entries.reserve(full.size() + exported.size());
+  if (source != nullptr && source->type() == ET_REL) {
+    // A module's sections all start at 0, and the recording tells only where .text went.
+    const auto text = std::ranges::find(source->sections(), ".text", &ElfSection::name);
+    if (text != source->sections().end()) full.append_to(entries, &*text);
+  } else {
+    full.append_to(entries);
+    exported.append_to(entries);
+  }
+  symbols_ = SymbolTable(std::move(entries), layout_, SymbolTable::Rules::Linker, finder_.options().demangle);
+
+  status_.source = source != nullptr ? source->path() : files_.path;
+  if (full.size() != 0 && damage.empty()) return;
+  status_.state = damage.empty() ? LoadState::Stripped : LoadState::Corrupt;
+  status_.reason = damage.empty() ? printable(status_.source) + " is stripped, and no debug file was found" : damage;
+}
+
+void ElfImage::replace_symbols(SymbolTable symbols, std::string source, std::shared_ptr<const void> names) {
+  symbols_ = std::move(symbols);
+  names_ = std::move(names);
+  status_ = {LoadState::Loaded, {}, std::move(source)};
+}
+
+const SymbolTable& ElfImage::stubs() const {
+  return stubs_.get([this] {
+    try {
+      return SymbolTable(read_plt_stubs(*files_.binary, symbols_, stub_names_), layout_, SymbolTable::Rules::Linker,
+                         finder_.options().demangle);
+    } catch (const Error& error) {
+      if (status_.state != LoadState::Corrupt)
+        finder_.diagnostics().warn(fmt::format("PLT stubs have no names: {}", error.what()));
+      return SymbolTable();
+    }
+  });
+}
+
+const Symbol* ElfImage::find(ElfAddress address) const {
+  for (const ElfSection* section : plt_sections_) {
+    if (raw(address) - section->address < section->size) return stubs().find(address);
+  }
+  return symbols_.find(address);
+}
+
+void ElfImage::for_each_symbol(const std::function<void(const Symbol&)>& visit) const {
+  symbols_.for_each(visit);
+  if (!plt_sections_.empty()) stubs().for_each(visit);
+}
+
+const ElfFile* ElfImage::debug_elf() const {
+  const auto find_file = [this]() -> ElfFilePtr {
+    const auto has = [](const ElfFilePtr& file, const char* name) { return file && file->section(name) != nullptr; };
+    if (has(files_.binary, ".debug_info")) return files_.binary;
+    if (has(files_.debug, ".debug_info")) return files_.debug;
+    // Where the search for symbols came to nothing, so would this one.
+    if (status_.state != LoadState::Stripped) {
+      ElfFilePtr found = finder_.debug_file(files_.path, files_.binary.get(), files_.build_id, FileFinder::Need::Dwarf);
+      if (found) return found;
+    }
+    for (const ElfFilePtr& file : {files_.binary, files_.debug, mini_debug_}) {
+      if (has(file, ".debug_frame")) return file;
+    }
+    return nullptr;
+  };
+  return dwarf_file_.get(find_file).get();
+}
+
+Bytes ElfImage::code(ElfAddress address, uint64_t size) const {
+  if (!files_.binary) return {};
+  if (files_.binary->type() != ET_REL) return files_.binary->bytes_at(address, size);
+  const ElfSection* text = files_.binary->section(".text");
+  if (text == nullptr || raw(address) >= text->size) return {};
+  return files_.binary->bytes_at(FileOffset{text->offset + raw(address)}, std::min(size, text->size - raw(address)));
+}
+
+ImagePtr load_user_file(const FileFinder& finder, const std::string& path, const BuildId& build_id) {
+  FileFinder::Found found = finder.binary(path, build_id);
+  if (found.file) {
+    if (build_id.empty() && finder.options().symfs.empty() &&
+        origin_of_recording(finder.options()) == Origin::AnotherKernel) {
+      finder.diagnostics().note(
+          "the recording is from another system and lacks some build ids, so this machine's files were used "
+          "unchecked; if names look wrong, give that system's files with --symfs");
+    }
+    Layout layout = Layout::of_binary(*found.file);
+    return std::make_shared<ElfImage>(finder, ElfImage::Files{path, build_id, std::move(found.file)},
+                                      std::move(layout));
+  }
+  if (ElfFilePtr debug = finder.debug_file(path, nullptr, build_id, FileFinder::Need::Symbols)) {
+    Layout layout = Layout::from_debug_file(*debug);
+    return std::make_shared<ElfImage>(finder, ElfImage::Files{path, build_id, nullptr, std::move(debug)},
+                                      std::move(layout));
+  }
+  // Programs map data files too, and a page fault in one is no sign of damage.
+  if (build_id.empty() && found.failure.reason.ends_with("not an ELF file"))
+    found.failure.state = LoadState::Unreadable;
+  if (found.failure.reason.empty()) found.failure.reason = "it is not a file";
+  return std::make_shared<Image>(std::move(found.failure));
+}
+
+ImagePtr load_vdso(const FileFinder& finder, const BuildId& build_id) {
+  ElfFilePtr file;
+  if (std::vector<uint8_t> image = running_vdso(); !image.empty()) {
+    file = std::make_shared<const ElfFile>("[vdso]", std::move(image));
+    if (build_id.empty() ? origin_of_recording(finder.options()) != Origin::ThisKernel : file->build_id() != build_id) {
+      file = nullptr;
+    }
+  }
+  if (!file) file = finder.first_match(finder.cached(build_id, "vdso"), build_id).file;
+  if (!file) {
+    return std::make_shared<Image>(
+        LoadStatus{LoadState::Missing, "it is another kernel's, and not in the build-id cache"});
+  }
+  Layout layout = Layout::of_binary(*file);
+  return std::make_shared<ElfImage>(finder, ElfImage::Files{"[vdso]", build_id, std::move(file)}, std::move(layout));
+}
+
+}  // namespace perfly::symbols

@@ -1,0 +1,61 @@
+// Finds a recorded binary and its debug file on this machine, and checks that they are of the recorded build.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/diagnostics.h"
+#include "base/error.h"
+#include "symbols/debuginfod.h"
+#include "symbols/elf_file.h"
+#include "symbols/object.h"
+#include "symbols/symbol_options.h"
+
+namespace perfly::symbols {
+
+using ElfFilePtr = std::shared_ptr<const ElfFile>;
+
+// The status of an object whose file could not be opened.
+LoadStatus status_of_failure(const Error& error);
+
+class FileFinder {
+ public:
+  struct Found {
+    ElfFilePtr file;
+    LoadStatus failure;  // without a file: the most telling of the reasons
+  };
+  enum class Need { Symbols, Dwarf };
+
+  FileFinder(const SymbolOptions& options, Diagnostics& diagnostics);
+
+  const SymbolOptions& options() const { return options_; }
+  Diagnostics& diagnostics() const { return diagnostics_; }
+
+  // A path of the recording machine, under --symfs.
+  std::string local(std::string_view path) const { return options_.symfs + std::string(path); }
+  // Where perf's build-id caches would keep `file` ("elf", "debug", "vdso" or "kallsyms").
+  std::vector<std::string> cached(const BuildId& build_id, std::string_view file) const;
+
+  // Where a JIT compiler's map or dump is; its recorded place if it is nowhere.
+  std::string jit_file(const std::string& path) const;
+
+  // The first of `paths` that is an ELF file with this build id; with an empty one, of the recording's architecture.
+  Found first_match(const std::vector<std::string>& paths, const BuildId& build_id) const;
+  Found binary(const std::string& path, const BuildId& build_id) const;
+  // `binary` may be null if there is a build id.
+  ElfFilePtr debug_file(const std::string& path, const ElfFile* binary, const BuildId& build_id, Need need) const;
+  // The file that dwz moved `debug`'s shared parts to, if it names one and that is found.
+  ElfFilePtr supplementary_file(const ElfFile& debug) const;
+
+ private:
+  std::vector<std::string> by_build_id(Bytes build_id, std::string_view suffix) const;
+  ElfFilePtr download(Debuginfod::Part part, Bytes build_id, const std::string& path) const;
+
+  const SymbolOptions& options_;
+  Diagnostics& diagnostics_;
+  std::vector<std::string> caches_;
+  mutable Debuginfod debuginfod_;
+};
+
+}  // namespace perfly::symbols

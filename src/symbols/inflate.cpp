@@ -1,0 +1,84 @@
+#include "symbols/inflate.h"
+
+#include <libdeflate.h>
+#include <lzma.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#include <memory>
+#include <optional>
+
+#include "base/error.h"
+
+namespace perfly::symbols {
+namespace {
+
+constexpr size_t kLargestInflatedFile = size_t{1} << 30;
+constexpr std::string_view kXzMagic = "\3757zXZ";
+constexpr std::string_view kGzipMagic = "\x1f\x8b";
+constexpr std::string_view kZstdFileMagic = "\x28\xb5\x2f\xfd";
+
+[[noreturn]] void fail_to_inflate(const char* format) {
+  throw Error(ErrorKind::Format, std::string("damaged ") + format + " data");
+}
+
+auto make_deflate_decoder() {
+  std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> decoder(libdeflate_alloc_decompressor(),
+                                                                                       libdeflate_free_decompressor);
+  if (!decoder) throw std::bad_alloc();
+  return decoder;
+}
+
+// The number of bytes made, or nothing if `out` is too small.
+std::optional<size_t> try_inflate_file(Bytes in, std::span<uint8_t> out) {
+  size_t made = 0;
+  if (as_text(in).starts_with(kXzMagic)) {
+    uint64_t memory_limit = kLargestInflatedFile;
+    size_t taken = 0;
+    const lzma_ret result = lzma_stream_buffer_decode(&memory_limit, 0, nullptr, in.data(), &taken, in.size(),
+                                                      out.data(), &made, out.size());
+    if (result == LZMA_BUF_ERROR) return std::nullopt;
+    if (result != LZMA_OK) fail_to_inflate("xz");
+  } else if (as_text(in).starts_with(kGzipMagic)) {
+    const libdeflate_result result =
+        libdeflate_gzip_decompress(make_deflate_decoder().get(), in.data(), in.size(), out.data(), out.size(), &made);
+    if (result == LIBDEFLATE_INSUFFICIENT_SPACE) return std::nullopt;
+    if (result != LIBDEFLATE_SUCCESS) fail_to_inflate("gzip");
+  } else {
+    made = ZSTD_decompress(out.data(), out.size(), in.data(), in.size());
+    if (ZSTD_getErrorCode(made) == ZSTD_error_dstSize_tooSmall) return std::nullopt;
+    if (ZSTD_isError(made) != 0) fail_to_inflate("zstd");
+  }
+  return made;
+}
+
+}  // namespace
+
+void inflate_zlib(Bytes in, std::span<uint8_t> out) {
+  if (libdeflate_zlib_decompress(make_deflate_decoder().get(), in.data(), in.size(), out.data(), out.size(), nullptr) !=
+      LIBDEFLATE_SUCCESS) {
+    fail_to_inflate("zlib");
+  }
+}
+
+void inflate_zstd(Bytes in, std::span<uint8_t> out) {
+  if (ZSTD_decompress(out.data(), out.size(), in.data(), in.size()) != out.size()) fail_to_inflate("zstd");
+}
+
+bool is_compressed_file(Bytes in) {
+  const std::string_view text = as_text(in);
+  return text.starts_with(kXzMagic) || text.starts_with(kGzipMagic) || text.starts_with(kZstdFileMagic);
+}
+
+std::vector<uint8_t> inflate_file(Bytes in) {
+  for (size_t room = in.size() * 8 + 4096; room <= kLargestInflatedFile; room *= 2) {
+    std::vector<uint8_t> out(room);
+    if (const std::optional<size_t> made = try_inflate_file(in, out)) {
+      out.resize(*made);
+      return out;
+    }
+  }
+  throw Error(ErrorKind::Format, "compressed data that inflates to over 1 GiB");
+}
+
+}  // namespace perfly::symbols

@@ -1,0 +1,188 @@
+#include "symbols/jit_dump.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/cursor.h"
+#include "symbols/object_store.h"
+
+namespace perfly::symbols {
+namespace {
+
+constexpr uint32_t kJitMagic = 0x4a695444;
+constexpr size_t kJitHeaderSize = 40;
+constexpr size_t kJitRecordHeaderSize = 16;
+constexpr uint64_t kJitTimesAreCycles = 1;
+enum JitRecordType : uint32_t { kJitCodeLoad = 0, kJitCodeMove = 1, kJitDebugInfo = 2 };
+
+class JitDumpImage : public Image {
+ public:
+  JitDumpImage(const FileFinder& finder, const std::string& path) : Image({LoadState::Loaded, {}, path}), file_(path) {
+    layout_ = Layout::shifted(0);
+    Cursor in = read_header(finder);
+    std::vector<SymbolEntry> entries;
+    for (size_t start = in.position(); !in.at_end(); start = in.position()) {
+      try {
+        read_record(in, entries);
+      } catch (const Error&) {
+        finder.diagnostics().warn(
+            fmt::format("{}: cut short or damaged at offset {:#x}; later code has no names", printable(path), start));
+        break;
+      }
+    }
+    symbols_ = SymbolTable(std::move(entries), layout_, SymbolTable::Rules::Linker, finder.options().demangle);
+    std::ranges::stable_sort(placements_, {}, &Placement::address);
+    uint64_t reach = 0;
+    for (Placement& placement : placements_)
+      placement.reach = reach = std::max(reach, placement.address + placement.size);
+  }
+
+  Bytes code(ElfAddress address, uint64_t size) const override {
+    const Code* code = code_at(raw(address));
+    if (code == nullptr) return {};
+    return file_.bytes().subspan(raw(address), std::min(size, code->offset + code->size - raw(address)));
+  }
+
+  // The latest code placed there by then; failing that the first, which serves recordings made by another clock.
+  std::optional<FileOffset> jit_offset(Address address, uint64_t time) const override {
+    if (!times_comparable_) time = UINT64_MAX;
+    const Placement* latest = nullptr;
+    const Placement* first = nullptr;
+    const auto order = [](const Placement* placement) { return std::pair(placement->time, placement->offset); };
+    auto at = std::ranges::upper_bound(placements_, raw(address), {}, &Placement::address);
+    while (at != placements_.begin() && (--at)->reach > raw(address)) {
+      if (raw(address) - at->address >= at->size) continue;
+      if (at->time <= time && (latest == nullptr || order(&*at) > order(latest))) latest = &*at;
+      if (first == nullptr || order(&*at) < order(first)) first = &*at;
+    }
+    const Placement* chosen = latest != nullptr ? latest : first;
+    if (chosen == nullptr) return std::nullopt;
+    return FileOffset{chosen->offset + (raw(address) - chosen->address)};
+  }
+
+  std::vector<SourceFrame> source_frames(ElfAddress address) const override {
+    const Code* code = code_at(raw(address));
+    if (code == nullptr || code->lines.empty()) return {};
+    const uint64_t wanted = code->address + (raw(address) - code->offset);
+    std::vector<SourceFrame> frames;
+    try {
+      Cursor in(code->lines, order_);
+      std::string_view file;
+      for (uint64_t count = in.u64(); count > 0; --count) {
+        const uint64_t start = in.u64() - code->lines_shift;
+        const uint32_t line = in.u32();
+        const uint32_t column = in.u32();
+        if (const std::string_view name = in.c_string(); name != "\xff") file = name;  // that means "as before"
+        if (start > wanted && !frames.empty()) break;
+        frames = {{nullptr, file, line, column}};
+      }
+    } catch (const Error&) {
+      return {};
+    }
+    return frames;
+  }
+
+ private:
+  struct Code {
+    uint64_t offset;
+    uint64_t size;
+    uint64_t address;  // where it was first placed
+    Bytes lines;
+    uint64_t lines_shift;
+  };
+  struct Placement {
+    uint64_t address;
+    uint64_t size;
+    uint64_t time;
+    uint64_t offset;
+    uint64_t reach = 0;  // the highest end of this placement and those before it
+  };
+
+  Cursor read_header(const FileFinder& finder) {
+    const Bytes bytes = file_.bytes();
+    const auto has_magic = [&](ByteOrder order) {
+      return bytes.size() >= kJitHeaderSize && load<uint32_t>(bytes.data(), order) == kJitMagic;
+    };
+    order_ = has_magic(ByteOrder::Big) ? ByteOrder::Big : ByteOrder::Little;
+    if (!has_magic(order_)) throw Error::in_file(ErrorKind::Format, status_.source, "not a jitdump file");
+    const auto size = load<uint32_t>(&bytes[8], order_);
+    if (size < kJitHeaderSize || size > bytes.size()) {
+      throw Error::in_file(ErrorKind::Format, status_.source, "the jitdump header's size is impossible");
+    }
+    written_by_v8_ = load<uint32_t>(&bytes[16], order_) == 0xdeadbeef;
+    times_comparable_ = (load<uint64_t>(&bytes[32], order_) & kJitTimesAreCycles) == 0;
+    if (!times_comparable_) {
+      finder.diagnostics().note(printable(status_.source) +
+                                " is timed in cycles, so a reused address gets its last name");
+    }
+    Cursor in(bytes, order_);
+    in.seek(size);
+    return in;
+  }
+
+  void read_record(Cursor& file, std::vector<SymbolEntry>& entries) {
+    const uint32_t type = file.u32();
+    const uint64_t size = file.u32();
+    const uint64_t time = file.u64();
+    Cursor in = file.section(size - kJitRecordHeaderSize);
+    if (type == kJitDebugInfo) {
+      const uint64_t address = in.u64();
+      pending_lines_[address] = in.rest();
+    } else if (type == kJitCodeLoad) {
+      in.skip(16);  // pid, tid, vma
+      const uint64_t address = in.u64();
+      const uint64_t code_size = in.u64();
+      const uint64_t index = in.u64();
+      const std::string_view name = in.c_string();
+      in.checked_count(code_size, 1);
+      if (code_size == 0) return;
+      const uint64_t offset = file.position() - in.remaining();
+      const auto lines = pending_lines_.extract(address);
+      // V8 adds the size of an ELF header to its lines' addresses, to suit the files that perf inject writes.
+      codes_.push_back({offset, code_size, address, lines ? lines.mapped() : Bytes{}, written_by_v8_ ? 0x40U : 0U});
+      by_index_[index] = codes_.size() - 1;
+      placements_.push_back({address, code_size, time, offset});
+      entries.push_back(SymbolEntry::make(offset, code_size, name));
+    } else if (type == kJitCodeMove) {
+      in.skip(24);  // pid, tid, vma, old address
+      const uint64_t address = in.u64();
+      in.u64();
+      const auto moved = by_index_.find(in.u64());
+      if (moved == by_index_.end()) return;
+      placements_.push_back({address, codes_[moved->second].size, time, codes_[moved->second].offset});
+    }
+  }
+
+  const Code* code_at(uint64_t offset) const {
+    const auto after = std::ranges::upper_bound(codes_, offset, {}, &Code::offset);
+    return after != codes_.begin() && offset - after[-1].offset < after[-1].size ? &after[-1] : nullptr;
+  }
+
+  MappedFile file_;
+  ByteOrder order_ = kHostOrder;
+  bool times_comparable_ = true;
+  bool written_by_v8_ = false;
+  std::vector<Code> codes_;  // in file order
+  std::vector<Placement> placements_;
+  absl::flat_hash_map<uint64_t, Bytes> pending_lines_;
+  absl::flat_hash_map<uint64_t, size_t> by_index_;
+};
+
+}  // namespace
+
+bool is_jit_dump_path(std::string_view path) {
+  const std::string_view name = base_name(path);
+  return name.starts_with("jit-") && name.ends_with(".dump") && parse_unsigned(name.substr(4, name.size() - 9));
+}
+
+ImagePtr load_jit_dump(const FileFinder& finder, const std::string& path) {
+  try {
+    return std::make_shared<JitDumpImage>(finder, finder.jit_file(path));
+  } catch (const Error& error) {
+    return std::make_shared<Image>(status_of_failure(error));
+  }
+}
+
+}  // namespace perfly::symbols

@@ -1,0 +1,272 @@
+#include "symbols/kernel.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "symbols/elf_image.h"
+#include "symbols/elf_symbols.h"
+#include "symbols/kallsyms.h"
+#include "symbols/this_machine.h"
+
+namespace perfly::symbols {
+namespace {
+
+constexpr uint64_t kRelocationGranule = 4096;
+
+bool knows_reference(const KernelMapping& mapping) {
+  return !mapping.reference_symbol.empty() && raw(mapping.reference_address) != 0;
+}
+
+enum class SizeEvidence { Same, Different, None };
+
+// perf ends the kernel's map at _etext or _edata; other recorders end it somewhere far off, which shows nothing.
+SizeEvidence compare_size(const Kallsyms& kallsyms, const KernelMapping& mapping) {
+  SizeEvidence evidence = SizeEvidence::None;
+  for (const std::optional<uint64_t>& end : {kallsyms.text_end, kallsyms.data_end}) {
+    if (!end || !kallsyms.reference_address || mapping.size == 0) continue;
+    const uint64_t size = *end - *kallsyms.reference_address;
+    if (size == mapping.size) return SizeEvidence::Same;
+    if (size / 4 < mapping.size && mapping.size < size + size / 4) evidence = SizeEvidence::Different;
+  }
+  return kallsyms.text_end ? evidence : SizeEvidence::None;
+}
+
+// Why this file cannot serve the recording; nothing if it can.
+std::optional<LoadStatus> objection_to(const Kallsyms& kallsyms, const KernelMapping& mapping, bool needs_same_layout) {
+  const std::string path = printable(kallsyms.file->path());
+  const auto mismatch = [&](const std::string& why) {
+    return LoadStatus{LoadState::Mismatch, fmt::format("{} is of another kernel: {}", path, why)};
+  };
+  if (kallsyms.kernel.empty() && kallsyms.modules.empty()) {
+    return LoadStatus{LoadState::Corrupt, fmt::format("{} has no lines of the form 'ADDRESS TYPE NAME'{}", path,
+                                                      kallsyms.file->encoding_hint())};
+  }
+  if (!kallsyms.has_addresses) {
+    return LoadStatus{LoadState::Unreadable,
+                      path + " has only zeros for addresses; read it as root, or lower kernel.kptr_restrict"};
+  }
+  const SizeEvidence size = compare_size(kallsyms, mapping);
+  if (needs_same_layout && size != SizeEvidence::Same) {
+    return LoadStatus{LoadState::Missing,
+                      "the recording does not say which kernel it is from; give --kallsyms or --vmlinux"};
+  }
+  if (!knows_reference(mapping)) return std::nullopt;
+  const std::string reference = printable(mapping.reference_symbol);
+  if (!kallsyms.reference_address) return mismatch("it lacks " + reference);
+  if ((raw(mapping.reference_address) - *kallsyms.reference_address) % kRelocationGranule != 0) {
+    return mismatch(fmt::format("{} is at {:#x}, but was recorded at {:#x}", reference, *kallsyms.reference_address,
+                                raw(mapping.reference_address)));
+  }
+  if (size == SizeEvidence::Different) {
+    return mismatch(fmt::format("its text takes {:#x} bytes, but {:#x} were recorded",
+                                *kallsyms.text_end - *kallsyms.reference_address, mapping.size));
+  }
+  return std::nullopt;
+}
+
+uint64_t relocation_of(const KernelMapping& mapping, std::optional<uint64_t> reference_in_file) {
+  return knows_reference(mapping) && reference_in_file ? raw(mapping.reference_address) - *reference_in_file : 0;
+}
+
+std::optional<uint64_t> reference_in_vmlinux(const ElfFile& vmlinux, const KernelMapping& mapping) {
+  try {
+    return ElfSymbols(vmlinux, SHT_SYMTAB).value_of(mapping.reference_symbol);
+  } catch (const Error&) {
+    return std::nullopt;  // loading its symbols tells of the damage
+  }
+}
+
+}  // namespace
+
+KernelLoader::KernelLoader(const FileFinder& finder) : finder_(finder) {}
+KernelLoader::~KernelLoader() = default;
+
+void KernelLoader::set_mapping(const KernelMapping& mapping) {
+  const std::lock_guard lock(mutex_);
+  mapping_ = mapping;
+}
+
+void KernelLoader::set_embedded_kallsyms(std::string text) {
+  const std::lock_guard lock(mutex_);
+  embedded_ = std::make_shared<const TextFile>("the recording's kallsyms", std::move(text));
+}
+
+std::vector<KernelLoader::Source> KernelLoader::kallsyms_sources(const KernelMapping& mapping) {
+  const SymbolOptions& options = finder_.options();
+  if (!options.kallsyms.empty()) return {{options.kallsyms}};
+  std::vector<Source> sources;
+  if (const std::lock_guard lock(mutex_); embedded_) sources.push_back({embedded_->path(), embedded_});
+  const auto add = [&](const std::string& path, bool needs_same_layout) {
+    if (is_regular_file(path)) sources.push_back({path, nullptr, needs_same_layout});
+  };
+
+  const BuildId running = running_kernel_build_id();
+  const Origin origin = origin_of_recording(options);
+  const bool by_build_id = !mapping.build_id.empty() && !running.empty();
+  const bool may_be_running =
+      by_build_id ? mapping.build_id == running : origin != Origin::AnotherKernel && options.symfs.empty();
+  const bool unsure = !by_build_id && origin == Origin::Unknown;
+  // A cached copy is read many times faster than /proc makes the text.
+  if (!mapping.build_id.empty()) {
+    for (const std::string& path : finder_.cached(mapping.build_id, "kallsyms")) add(path, false);
+  } else if (may_be_running && knows_reference(mapping)) {
+    for (const std::string& path : finder_.cached(running, "kallsyms")) add(path, unsure);
+  }
+  if (!options.symfs.empty()) add(finder_.local("/proc/kallsyms"), false);
+  if (may_be_running) add("/proc/kallsyms", unsure);
+  return sources;
+}
+
+FileFinder::Found KernelLoader::find_vmlinux(const KernelMapping& mapping) const {
+  const SymbolOptions& options = finder_.options();
+  if (!options.vmlinux.empty()) {
+    const std::string under_symfs = finder_.local("/" + options.vmlinux);
+    const bool as_given = options.symfs.empty() || !is_regular_file(under_symfs);
+    return finder_.first_match({as_given ? options.vmlinux : under_symfs}, mapping.build_id);
+  }
+  if (mapping.build_id.empty() || !options.kallsyms.empty()) return {};
+  std::vector<std::string> paths = finder_.cached(mapping.build_id, "elf");
+  const std::string& release = options.kernel_release;
+  for (const std::string& path :
+       {"/usr/lib/debug/boot/vmlinux-" + release, "/usr/lib/debug/lib/modules/" + release + "/vmlinux",
+        "/lib/modules/" + release + "/build/vmlinux", "/boot/vmlinux-" + release, std::string("/boot/vmlinux")}) {
+    paths.push_back(finder_.local(path));
+  }
+  paths.emplace_back("vmlinux");
+  // Finding another kernel in one of these places is nothing to tell of.
+  ElfFilePtr file = finder_.first_match(paths, mapping.build_id).file;
+  return {file && file->section(".symtab") != nullptr ? file : nullptr};
+}
+
+ImagePtr KernelLoader::load_kernel(const KernelMapping& mapping) {
+  const SymbolOptions& options = finder_.options();
+  auto [vmlinux, failure] = find_vmlinux(mapping);
+  const std::optional<uint64_t> linked_at = vmlinux ? reference_in_vmlinux(*vmlinux, mapping) : std::nullopt;
+  if (vmlinux && knows_reference(mapping) && !linked_at) {
+    failure = {LoadState::Mismatch, fmt::format("{} lacks the symbol {}, so it cannot be relocated",
+                                                printable(vmlinux->path()), printable(mapping.reference_symbol))};
+    vmlinux = nullptr;
+  }
+  const auto image_of = [&](const ElfFilePtr& file) {
+    return std::make_shared<ElfImage>(finder_, ElfImage::Files{file->path(), mapping.build_id, file},
+                                      Layout::shifted(relocation_of(mapping, linked_at)));
+  };
+  if (vmlinux && options.kallsyms.empty()) return image_of(vmlinux);
+  const std::string vmlinux_failure = vmlinux ? "" : failure.reason;
+
+  for (const Source& source : kallsyms_sources(mapping)) {
+    std::optional<LoadStatus> objection;
+    try {
+      Kallsyms kallsyms(source.text ? source.text : std::make_shared<const TextFile>(source.path),
+                        mapping.reference_symbol);
+      // A file that came with the recording or is filed under its build id needs no second opinion from the size.
+      KernelMapping checked = mapping;
+      if (options.kallsyms.empty() && (source.text || !mapping.build_id.empty())) checked.size = 0;
+      objection = objection_to(kallsyms, checked, source.needs_same_layout);
+      if (!objection) {
+        if (!vmlinux_failure.empty()) finder_.diagnostics().warn("--vmlinux is not used: " + vmlinux_failure);
+        if (kallsyms.bad_lines != 0) {
+          finder_.diagnostics().warn(fmt::format("{}: skipped {} not of the form 'ADDRESS TYPE NAME', first line {}",
+                                                 printable(source.path), count_of_lines(kallsyms.bad_lines),
+                                                 kallsyms.first_bad_line));
+        }
+        const uint64_t shift = relocation_of(mapping, kallsyms.reference_address);
+        std::vector<SymbolEntry> entries = std::move(kallsyms.kernel);
+        const std::shared_ptr<const TextFile> names = kallsyms.file;
+        if (const std::lock_guard lock(parsing_mutex_); !parsed_.contains(source.path)) {
+          parsed_[source.path] = std::make_shared<const Kallsyms>(std::move(kallsyms));
+        }
+        if (!vmlinux) {
+          return std::make_shared<Image>(source.path, std::move(entries), Layout::shifted(shift),
+                                         SymbolTable::Rules::Linker, options.demangle, names);
+        }
+        // Names from kallsyms, as asked; code and lines from the image.
+        const auto image = image_of(vmlinux);
+        for (SymbolEntry& entry : entries) entry.address += shift - relocation_of(mapping, linked_at);
+        image->replace_symbols({std::move(entries), image->layout(), SymbolTable::Rules::Linker, options.demangle},
+                               source.path, names);
+        return image;
+      }
+    } catch (const Error& error) {
+      objection = status_of_failure(error);
+    }
+    if (failure.state == LoadState::Missing) failure = *objection;
+  }
+  if (vmlinux) {
+    finder_.diagnostics().warn("--kallsyms is not used: " + failure.reason);
+    return image_of(vmlinux);
+  }
+  if (ElfFilePtr debug = finder_.debug_file("/vmlinux", nullptr, mapping.build_id, FileFinder::Need::Symbols)) {
+    const Layout layout = Layout::shifted(relocation_of(mapping, reference_in_vmlinux(*debug, mapping)));
+    return std::make_shared<ElfImage>(finder_, ElfImage::Files{debug->path(), mapping.build_id, debug}, layout);
+  }
+  if (failure.reason.empty())
+    failure.reason = "the recorded kernel is not the running one; give --kallsyms or --vmlinux";
+  if (failure.state == LoadState::Unreadable)
+    finder_.diagnostics().warn("the kernel has no symbols: " + failure.reason);
+  return std::make_shared<Image>(std::move(failure));
+}
+
+std::shared_ptr<const Kallsyms> KernelLoader::kallsyms_for_modules(const Source& source, const KernelMapping& mapping) {
+  const std::lock_guard lock(parsing_mutex_);
+  const auto [entry, is_new] = parsed_.try_emplace(source.path);
+  if (!is_new) return entry->second;
+  try {
+    auto kallsyms = std::make_shared<Kallsyms>(
+        source.text ? source.text : std::make_shared<const TextFile>(source.path), mapping.reference_symbol);
+    kallsyms->kernel = std::vector<SymbolEntry>();
+    entry->second = std::move(kallsyms);
+  } catch (const Error&) {
+    return nullptr;  // the kernel's own status tells of it
+  }
+  return entry->second;
+}
+
+ImagePtr KernelLoader::load_module(const ModuleMapping& module) {
+  const KernelMapping mapping = [this] {
+    const std::lock_guard lock(mutex_);
+    return mapping_;
+  }();
+  // kallsyms covers all of a module's sections, and its file only .text; but the file has the code.
+  FileFinder::Found found;
+  if (!module.build_id.empty() || !finder_.options().symfs.empty())
+    found = finder_.binary(module.path, module.build_id);
+  std::shared_ptr<ElfImage> from_file;
+  if (found.file && found.file->type() == ET_REL) {
+    from_file = std::make_shared<ElfImage>(finder_, ElfImage::Files{module.path, module.build_id, found.file},
+                                           Layout::shifted(module.start));
+  }
+
+  for (const Source& source : kallsyms_sources(mapping)) {
+    const std::shared_ptr<const Kallsyms> kallsyms = kallsyms_for_modules(source, mapping);
+    if (!kallsyms || !kallsyms->modules.contains(module.name)) continue;
+    std::vector<SymbolEntry> entries = kallsyms->modules.at(module.name);
+    const auto is_code_in_map = [&](const SymbolEntry& entry) {
+      return entry.kind == SymbolKind::Function && entry.address - module.start < module.size;
+    };
+    if (relocation_of(mapping, kallsyms->reference_address) != 0 || std::ranges::none_of(entries, is_code_in_map) ||
+        (source.needs_same_layout && compare_size(*kallsyms, mapping) != SizeEvidence::Same)) {
+      found.failure = {LoadState::Mismatch,
+                       printable(source.path) + " is of another boot, and modules move between boots"};
+      continue;
+    }
+    const bool demangle = finder_.options().demangle;
+    if (!from_file) {
+      return std::make_shared<Image>(source.path, std::move(entries), Layout::shifted(0), SymbolTable::Rules::Linker,
+                                     demangle, kallsyms->file);
+    }
+    std::erase_if(entries, [&](const SymbolEntry& entry) { return entry.address < module.start; });
+    for (SymbolEntry& entry : entries) entry.address -= module.start;
+    from_file->replace_symbols({std::move(entries), from_file->layout(), SymbolTable::Rules::Linker, demangle},
+                               source.path, kallsyms->file);
+    break;
+  }
+  if (from_file) return from_file;
+  if (found.failure.reason.empty()) found.failure.reason = "it is in no kallsyms of the recorded boot; give --kallsyms";
+  return std::make_shared<Image>(std::move(found.failure));
+}
+
+}  // namespace perfly::symbols

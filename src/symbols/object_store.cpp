@@ -1,0 +1,224 @@
+#include "symbols/object_store.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <deque>
+
+#include "base/file.h"
+#include "symbols/elf_image.h"
+#include "symbols/jit_dump.h"
+#include "symbols/kernel.h"
+#include "symbols/lazy.h"
+#include "symbols/perf_map.h"
+
+namespace perfly::symbols {
+namespace {
+
+constexpr std::string_view kKernelObjectName = "[kernel.kallsyms]";
+
+SymbolOptions checked_symbol_options(SymbolOptions options) {
+  const auto check = [](const char* option, const std::string& path) {
+    try {
+      if (!path.empty()) open_regular_file(path);
+    } catch (const Error& error) {
+      throw Error(error.kind(), fmt::format("{} {}", option, error.what()));
+    }
+  };
+  if (!options.symfs.empty()) {
+    struct stat status{};
+    if (stat(options.symfs.c_str(), &status) != 0) throw Error::from_errno("--symfs " + options.symfs, errno);
+    if (!S_ISDIR(status.st_mode)) throw Error::from_errno("--symfs " + options.symfs, ENOTDIR);
+  }
+  while (options.symfs.ends_with('/')) options.symfs.pop_back();
+  check("--kallsyms", options.kallsyms);
+  if (options.symfs.empty() || !is_regular_file(options.symfs + "/" + options.vmlinux))
+    check("--vmlinux", options.vmlinux);
+  return options;
+}
+
+std::string module_name_of(std::string_view path) {
+  if (path.starts_with('[')) return std::string(path);
+  const std::string_view file = base_name(path);
+  const size_t extension = file.rfind(".ko");
+  if (extension == std::string_view::npos) return std::string(file);
+  std::string name = fmt::format("[{}]", file.substr(0, extension));
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+}  // namespace
+
+struct ObjectStore::State {
+  State(SymbolOptions given, Diagnostics& diagnostics)
+      : options(checked_symbol_options(std::move(given))), finder(options, diagnostics), kernel(finder) {}
+
+  // `detail` tells apart objects that agree in kind, path and build id.
+  const Object& intern(Object::Identity identity, const std::string& detail, Object::Loader load) {
+    const std::string key =
+        fmt::format("{} {} {} {}", raw(identity.kind), identity.build_id.hex(), detail, identity.path);
+    const std::lock_guard lock(mutex);
+    const Object*& object = by_key[key];
+    if (object != nullptr) return *object;
+    identity.index = objects.size();
+    auto load_and_tell = [this, name = printable(identity.name), load = std::move(load)] {
+      ImagePtr image = load();
+      const LoadStatus& status = image->status();
+      if (status.state == LoadState::Mismatch) finder.diagnostics().warn(name + " has no symbols: " + status.reason);
+      if (status.state == LoadState::Corrupt) finder.diagnostics().warn(name + " lacks symbols: " + status.reason);
+      return image;
+    };
+    object = &objects.emplace_back(std::move(identity), std::move(load_and_tell));
+    return *object;
+  }
+
+  // Each path gets its own try, since only one of them may still hold the file.
+  ImagePtr load_file_once(const std::string& path, const BuildId& build_id) {
+    if (build_id.empty()) return load_user_file(finder, path, build_id);
+    SharedLoad* shared = nullptr;
+    {
+      const std::lock_guard lock(mutex);
+      shared = &by_build_id[build_id.hex()];
+    }
+    const std::lock_guard lock(shared->mutex);
+    if (shared->image) return shared->image;
+    ImagePtr image = load_user_file(finder, path, build_id);
+    if (image->elf() != nullptr && image->status().state == LoadState::Loaded) shared->image = image;
+    if (image->status().state == LoadState::Stripped) shared->image = image;
+    return image;
+  }
+
+  std::shared_ptr<const EmbeddedTable> embedded_table(const std::string& path) {
+    const std::lock_guard lock(mutex);
+    const auto found = embedded.find(path);
+    return found != embedded.end() ? found->second : nullptr;
+  }
+
+  ImagePtr image_of(const std::shared_ptr<const EmbeddedTable>& table, uint64_t shift) const {
+    std::vector<SymbolEntry> entries;
+    entries.reserve(table->symbols.size());
+    for (const EmbeddedTable::Entry& symbol : table->symbols) {
+      entries.push_back(SymbolEntry::make(symbol.address, symbol.size, symbol.name));
+    }
+    return std::make_shared<Image>("the recording", std::move(entries), Layout::shifted(shift),
+                                   SymbolTable::Rules::Linker, options.demangle, table);
+  }
+
+  // The recording's own table is right for certain; a file is better only if it is known to be the same build.
+  template <class Load>
+  ImagePtr embedded_or(const std::string& path, bool is_checked, Load load, uint64_t map_start = 0) {
+    const std::shared_ptr<const EmbeddedTable> table = embedded_table(path);
+    if (!table) return load();
+    if (is_checked) {
+      if (ImagePtr image = load(); image->status().state == LoadState::Loaded) return image;
+    }
+    // Kernel tables hold runtime addresses, unless a module's was taken from its file.
+    const bool is_absolute = map_start != 0 && table->symbols.back().address >= map_start;
+    return image_of(table, is_absolute ? 0 : map_start + table->min_address_offset - table->min_address);
+  }
+
+  struct SharedLoad {
+    std::mutex mutex;
+    ImagePtr image;
+  };
+
+  SymbolOptions options;
+  FileFinder finder;
+  KernelLoader kernel;
+  std::mutex mutex;
+  absl::flat_hash_map<std::string, std::shared_ptr<const EmbeddedTable>> embedded;
+  std::map<std::string, SharedLoad> by_build_id;
+  absl::flat_hash_map<std::string, const Object*> by_key;
+  std::deque<Object> objects;
+};
+
+ObjectStore::ObjectStore(SymbolOptions options, Diagnostics& diagnostics)
+    : state_(std::make_unique<State>(std::move(options), diagnostics)) {}
+
+ObjectStore::~ObjectStore() = default;
+
+const SymbolOptions& ObjectStore::options() const { return state_->options; }
+
+const Object& ObjectStore::file(std::string_view path, const BuildId& build_id) {
+  return state_->intern({ObjectKind::File, std::string(path), std::string(base_name(path)), build_id}, "",
+                        [state = state_.get(), path = std::string(path), build_id] {
+                          return state->embedded_or(path, !build_id.empty() || !state->options.symfs.empty(),
+                                                    [&] { return state->load_file_once(path, build_id); });
+                        });
+}
+
+const Object& ObjectStore::vdso(const BuildId& build_id) {
+  return state_->intern({ObjectKind::Vdso, "[vdso]", "[vdso]", build_id}, "", [state = state_.get(), build_id] {
+    return state->embedded_or("[vdso]", !build_id.empty(), [&] { return load_vdso(state->finder, build_id); });
+  });
+}
+
+const Object& ObjectStore::kernel(const KernelMapping& mapping) {
+  state_->kernel.set_mapping(mapping);
+  const std::string name(kKernelObjectName);
+  return state_->intern({ObjectKind::Kernel, name, name, mapping.build_id},
+                        fmt::format("{:x} {}", raw(mapping.reference_address), mapping.reference_symbol),
+                        [state = state_.get(), name, mapping] {
+                          const bool is_named = !state->options.kallsyms.empty() || !state->options.vmlinux.empty();
+                          return state->embedded_or(
+                              name, is_named, [&] { return state->kernel.load_kernel(mapping); }, 1);
+                        });
+}
+
+const Object& ObjectStore::module(std::string_view path, const BuildId& build_id, Address start, uint64_t size) {
+  const ModuleMapping module{std::string(path), module_name_of(path), build_id, raw(start), size};
+  return state_->intern({ObjectKind::Module, module.path, module.name, build_id}, fmt::format("{:x}", module.start),
+                        [state = state_.get(), module] {
+                          const auto load = [&] { return state->kernel.load_module(module); };
+                          return state->embedded_or(module.path, !state->options.kallsyms.empty(), load, module.start);
+                        });
+}
+
+const Object& ObjectStore::kernel_symbol(std::string_view name, Address start, uint64_t size) {
+  const auto table =
+      std::make_shared<const EmbeddedTable>(EmbeddedTable{.symbols = {{raw(start), size, std::string(name)}}});
+  return state_->intern({ObjectKind::KernelSymbol, std::string(name), std::string(name)},
+                        fmt::format("{:x} {:x}", raw(start), size),
+                        [state = state_.get(), table] { return state->image_of(table, 0); });
+}
+
+const Object& ObjectStore::perf_map(Pid pid) {
+  const std::string path = fmt::format("/tmp/perf-{}.map", raw(pid));
+  return state_->intern({ObjectKind::PerfMap, path, fmt::format("[JIT] tid {}", raw(pid))}, "",
+                        [state = state_.get(), path] { return load_perf_map(state->finder, path); });
+}
+
+const Object& ObjectStore::jit_dump(std::string_view path) {
+  return state_->intern(
+      {ObjectKind::JitDump, std::string(path), std::string(base_name(path))}, "",
+      [state = state_.get(), path = std::string(path)] { return load_jit_dump(state->finder, path); });
+}
+
+const Object& ObjectStore::plain(std::string_view path) {
+  const std::string_view name = path.starts_with('/') ? base_name(path) : path;
+  return state_->intern({ObjectKind::Plain, std::string(path), std::string(name)}, "", [] {
+    return std::make_shared<const Image>(LoadStatus{LoadState::Missing, "it is not a file"});
+  });
+}
+
+void ObjectStore::add_embedded_table(EmbeddedTable table) {
+  if (table.symbols.empty()) return;
+  auto shared = std::make_shared<const EmbeddedTable>(std::move(table));
+  const std::lock_guard lock(state_->mutex);
+  state_->embedded[shared->path] = shared;
+}
+
+void ObjectStore::add_embedded_kallsyms(std::string text) { state_->kernel.set_embedded_kallsyms(std::move(text)); }
+
+std::vector<const Object*> ObjectStore::objects() const {
+  const std::lock_guard lock(state_->mutex);
+  std::vector<const Object*> all;
+  all.reserve(state_->objects.size());
+  for (const Object& object : state_->objects) all.push_back(&object);
+  return all;
+}
+
+}  // namespace perfly::symbols
