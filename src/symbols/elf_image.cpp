@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <fmt/core.h>
 
+#include "symbols/dwarf/debug_info.h"
 #include "symbols/elf_symbols.h"
 #include "symbols/inflate.h"
 #include "symbols/plt.h"
@@ -138,6 +139,17 @@ Bytes ElfImage::code(ElfAddress address, uint64_t size) const {
   const ElfSection* text = files_.binary->section(".text");
   if (text == nullptr || raw(address) >= text->size) return {};
   return files_.binary->bytes_at(FileOffset{text->offset + raw(address)}, std::min(size, text->size - raw(address)));
+}
+
+std::vector<SourceFrame> ElfImage::source_frames(ElfAddress address) const {
+  const auto& info = debug_info_.get([this]() -> std::shared_ptr<const DebugInfo> {
+    const ElfFile* file = debug_elf();
+    if (file == nullptr || file->section(".debug_info") == nullptr) return nullptr;
+    if (file->type() != ET_REL) return std::make_shared<const DebugInfo>(*file, files_.path, finder_);
+    finder_.diagnostics().note("source lines and inlined frames are not read from kernel modules");
+    return nullptr;
+  });
+  return info ? info->frames_at(address) : std::vector<SourceFrame>{};
 }
 
 ImagePtr load_user_file(const FileFinder& finder, const std::string& path, const BuildId& build_id) {

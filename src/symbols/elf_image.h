@@ -33,6 +33,7 @@ class ElfImage : public Image {
   const ElfFile* elf() const override { return files_.binary.get(); }
   const ElfFile* debug_elf() const override;
   Bytes code(ElfAddress address, uint64_t size) const override;
+  std::vector<SourceFrame> source_frames(ElfAddress address) const override;
 
  private:
   void load_symbols();

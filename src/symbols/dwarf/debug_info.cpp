@@ -1,0 +1,196 @@
+#include "symbols/dwarf/debug_info.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+
+#include "base/file.h"
+#include "symbols/dwarf/inline_index.h"
+#include "symbols/dwarf/line_table.h"
+
+namespace perfly::symbols {
+
+// A dwz supplement or a .dwo file.
+struct DebugInfo::Companion {
+  Companion(ElfFilePtr file, const ElfSection* split_info) : elf(std::move(file)), dwarf(*elf, {}, split_info) {}
+  ElfFilePtr elf;
+  dwarf::DwarfFile dwarf;
+};
+
+struct DebugInfo::OpenUnit {
+  std::unique_ptr<Companion> split_file;
+  std::optional<dwarf::Unit> split_unit;
+  std::optional<dwarf::LineTable> lines;
+  std::optional<dwarf::InlineIndex> inlines;
+};
+
+DebugInfo::DebugInfo(const ElfFile& file, std::string object_path, const FileFinder& finder)
+    : elf_(file), object_path_(std::move(object_path)), finder_(finder), file_(file, [this] { return supplement(); }) {
+  for (const ElfSection& section : file.sections()) {
+    if ((section.flags & SHF_EXECINSTR) != 0) lowest_code_ = std::min(lowest_code_, section.address);
+  }
+  units_ = std::vector<Lazy<std::unique_ptr<OpenUnit>>>(file_.unit_offsets().size());
+  if (file_.is_cut_short()) tell_of_damage();
+  listed_ = read_address_ranges();
+}
+
+DebugInfo::~DebugInfo() = default;
+
+// The same words for every fault, so that it is told once and whichever thread meets it first.
+void DebugInfo::tell_of_damage() const {
+  finder_.diagnostics().warn(printable(elf_.path()) +
+                             ": its DWARF is damaged; some source lines and inlined frames are missing");
+}
+
+DebugInfo::ListedUnits DebugInfo::read_address_ranges() const {
+  const std::vector<uint64_t>& offsets = file_.unit_offsets();
+  ListedUnits units{{}, std::vector<bool>(offsets.size())};
+  try {
+    for (Cursor in = file_.cursor(dwarf::Section::AddressRanges, 0); !in.at_end();) {
+      dwarf::Encoding encoding;
+      const uint64_t start = in.position();
+      const uint64_t end = read_initial_length(in, encoding);
+      in.u16();
+      const uint64_t offset = dwarf::read_sized(in, encoding.offset_size);
+      const unsigned width = in.u8();
+      in.u8();
+      const size_t index = std::ranges::lower_bound(offsets, offset) - offsets.begin();
+      if (index == offsets.size() || offsets[index] != offset || (width != 4 && width != 8)) dwarf::fail("a bad list");
+      in.skip((start - in.position()) % (2 * width));
+      while (in.position() + 2 * width <= end) {
+        const uint64_t address = dwarf::read_sized(in, width);
+        const uint64_t size = dwarf::read_sized(in, width);
+        if (address >= lowest_code_ && address + size > address) units.ranges.add({address, address + size}, index);
+      }
+      units.listed[index] = true;
+      in.seek(end);
+    }
+  } catch (const Error&) {
+    // The list only saves time: the units themselves say the same.
+    units = {{}, std::vector<bool>(offsets.size())};
+  }
+  units.ranges.finish();
+  return units;
+}
+
+// Clang writes no .debug_aranges, and one binary may mix compilers.
+dwarf::RangeIndex DebugInfo::read_unlisted_ranges(const std::vector<bool>& listed) const {
+  dwarf::RangeIndex ranges;
+  for (size_t index = 0; index < listed.size(); ++index) {
+    if (listed[index]) continue;
+    try {
+      const dwarf::Unit& unit = file_.unit(index);
+      for (const dwarf::Range& range : unit.ranges_of(unit.root().entry)) {
+        if (range.start >= lowest_code_) ranges.add(range, index);
+      }
+    } catch (const Error&) {
+      tell_of_damage();
+    }
+  }
+  ranges.finish();
+  return ranges;
+}
+
+const dwarf::DwarfFile* DebugInfo::supplement() const {
+  const auto& companion = supplement_.get([this]() -> std::unique_ptr<Companion> {
+    try {
+      ElfFilePtr file = finder_.supplementary_file(elf_);
+      return file ? std::make_unique<Companion>(std::move(file), nullptr) : nullptr;
+    } catch (const Error&) {
+      tell_of_damage();
+      return nullptr;
+    }
+  });
+  return companion ? &companion->dwarf : nullptr;
+}
+
+void DebugInfo::open_split_unit(const dwarf::Unit& skeleton, OpenUnit& open) const {
+  const std::string name(skeleton.text(skeleton.root().split_name));
+  const std::string as_built =
+      name.starts_with('/') ? name : fmt::format("{}/{}", skeleton.text(skeleton.root().folder), name);
+  const std::string beside = finder_.local(object_path_.substr(0, object_path_.rfind('/') + 1));
+  // The unit's id is checked, so any likely place will do.
+  for (const std::string& path :
+       {finder_.local(as_built), as_built, beside + name, beside + std::string(base_name(name))}) {
+    const ElfFilePtr elf = finder_.first_match({path}, {}).file;
+    if (!elf) continue;
+    // GCC gives each type unit a section of its own, under the same name.
+    for (const ElfSection& section : elf->sections()) {
+      if (!section.name.ends_with("debug_info.dwo")) continue;
+      open.split_file = std::make_unique<Companion>(elf, &section);
+      for (const uint64_t offset : open.split_file->dwarf.unit_offsets()) {
+        if (open.split_unit.emplace(open.split_file->dwarf, offset, &skeleton).root().split_id ==
+            skeleton.root().split_id)
+          return;
+        open.split_unit.reset();
+      }
+    }
+  }
+  const std::string object = printable(base_name(object_path_));
+  if (const std::string package = finder_.local(object_path_) + ".dwp"; is_regular_file(package)) {
+    finder_.diagnostics().note(
+        fmt::format("{}: .dwp packages are not read yet, so {} lacks inlined frames; keep its .dwo files",
+                    printable(package), object));
+  } else {
+    finder_.diagnostics().warn(object + " lacks some inlined frames: .dwo files are missing or of another build");
+  }
+}
+
+std::unique_ptr<DebugInfo::OpenUnit> DebugInfo::open_unit(size_t index) const {
+  auto open = std::make_unique<OpenUnit>();
+  try {
+    const dwarf::Unit& unit = file_.unit(index);
+    if (open->lines.emplace(unit, lowest_code_).is_damaged()) tell_of_damage();
+    if (unit.root().split_name) open_split_unit(unit, *open);
+    open->inlines.emplace(open->split_unit ? *open->split_unit : unit, lowest_code_);
+  } catch (const Error&) {
+    tell_of_damage();
+  }
+  return open;
+}
+
+const Symbol* DebugInfo::callee_of(const dwarf::InlinedCall& call, const dwarf::Unit& unit) const {
+  const std::atomic_ref slot(call.callee);
+  if (const Symbol* known = slot.load(std::memory_order_acquire)) return known;
+  std::string_view name;
+  try {
+    name = unit.function_name(call.entry);
+  } catch (const Error&) {
+    tell_of_damage();
+  }
+  if (name.empty()) name = "??";
+  const std::lock_guard lock(mutex_);
+  const Symbol* callee =
+      &callees_.try_emplace(name, name, Symbol::Extent{}, SymbolKind::Inlined, finder_.options().demangle)
+           .first->second;
+  slot.store(callee, std::memory_order_release);
+  return callee;
+}
+
+std::vector<SourceFrame> DebugInfo::frames_at(ElfAddress address) const {
+  const uint32_t* index = listed_.ranges.find(raw(address));
+  if (index == nullptr)
+    index = unlisted_.get([this] { return read_unlisted_ranges(listed_.listed); }).find(raw(address));
+  if (index == nullptr) return {};
+  const OpenUnit& open = *units_[*index].get([&] { return open_unit(*index); });
+  if (!open.lines) return {};
+
+  std::vector<const dwarf::InlinedCall*> calls;
+  if (open.inlines) {
+    calls = open.inlines->calls_at(raw(address));
+    if (open.inlines->is_damaged()) tell_of_damage();
+  }
+  const dwarf::LineTable::Row* row = open.lines->find(raw(address));
+  if (row == nullptr && calls.empty()) return {};
+
+  std::vector<SourceFrame> frames;
+  frames.reserve(calls.size() + 1);
+  frames.push_back(row != nullptr ? SourceFrame{nullptr, open.lines->path(row->file), row->line, row->column}
+                                  : SourceFrame{});
+  for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
+    frames.back().inlined = callee_of(**call, open.inlines->unit());
+    frames.push_back({nullptr, open.lines->path((*call)->file), (*call)->line, (*call)->column});
+  }
+  return frames;
+}
+
+}  // namespace perfly::symbols

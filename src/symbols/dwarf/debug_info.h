@@ -1,0 +1,62 @@
+// Source lines and inlined frames of one object. Safe on any thread, and a unit is opened only when an address falls
+// in it. libdw is not used: it is not thread-safe, inflates every section on opening, and cannot read zstd sections.
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "symbols/dwarf/dwarf_file.h"
+#include "symbols/dwarf/range_index.h"
+#include "symbols/file_finder.h"
+#include "symbols/lazy.h"
+#include "symbols/object.h"
+
+namespace perfly::symbols {
+
+namespace dwarf {
+struct InlinedCall;
+}
+
+class DebugInfo {
+ public:
+  // `object_path` is the binary's, as recorded.
+  DebugInfo(const ElfFile& file, std::string object_path, const FileFinder& finder);
+  ~DebugInfo();
+
+  // As Object::source_frames. Damage costs the frames concerned and one warning.
+  std::vector<SourceFrame> frames_at(ElfAddress address) const;
+
+ private:
+  struct Companion;
+  struct OpenUnit;
+  struct ListedUnits {
+    dwarf::RangeIndex ranges;
+    std::vector<bool> listed;
+  };
+
+  ListedUnits read_address_ranges() const;
+  dwarf::RangeIndex read_unlisted_ranges(const std::vector<bool>& listed) const;
+  std::unique_ptr<OpenUnit> open_unit(size_t index) const;
+  void open_split_unit(const dwarf::Unit& skeleton, OpenUnit& open) const;
+  const dwarf::DwarfFile* supplement() const;
+  const Symbol* callee_of(const dwarf::InlinedCall& call, const dwarf::Unit& unit) const;
+  void tell_of_damage() const;
+
+  const ElfFile& elf_;
+  std::string object_path_;
+  const FileFinder& finder_;
+  dwarf::DwarfFile file_;
+  uint64_t lowest_code_ = UINT64_MAX;
+  std::vector<Lazy<std::unique_ptr<OpenUnit>>> units_;
+  ListedUnits listed_;
+  Lazy<dwarf::RangeIndex> unlisted_;
+  Lazy<std::unique_ptr<Companion>> supplement_;
+  mutable std::mutex mutex_;
+  mutable absl::node_hash_map<std::string_view, Symbol> callees_;
+};
+
+}  // namespace perfly::symbols

@@ -1,0 +1,75 @@
+#include "symbols/dwarf/dwarf_file.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "symbols/dwarf/unit.h"
+
+namespace perfly::symbols::dwarf {
+
+DwarfFile::DwarfFile(const ElfFile& elf, Supplement supplement, const ElfSection* split_info)
+    : elf_(elf), supplement_(std::move(supplement)) {
+  static constexpr std::array kNames = {"info", "abbrev", "str",    "str_offsets", "line_str",
+                                        "line", "addr",   "ranges", "rnglists",    "aranges"};
+  static_assert(kNames.size() == static_cast<size_t>(Section::Count));
+  for (size_t i = 0; i < kNames.size(); ++i) {
+    sections_[i] = elf.section(std::string(".debug_") + kNames[i] + (split_info != nullptr ? ".dwo" : ""));
+  }
+  if (split_info != nullptr) sections_[raw(Section::Info)] = split_info;
+}
+
+DwarfFile::~DwarfFile() = default;
+
+Bytes DwarfFile::section(Section which) const {
+  const ElfSection* found = sections_[raw(which)];
+  return found != nullptr ? elf_.contents(*found) : Bytes{};
+}
+
+const DwarfFile::Units& DwarfFile::units() const {
+  return units_.get([this] {
+    Units found;
+    try {
+      Encoding encoding;
+      for (Cursor in = cursor(Section::Info, 0); !in.at_end();) {
+        const uint64_t start = in.position();
+        in.seek(read_initial_length(in, encoding));
+        found.offsets.push_back(start);
+      }
+    } catch (const Error&) {
+      found.cut_short = true;
+    }
+    found.units = std::vector<Lazy<std::unique_ptr<Unit>>>(found.offsets.size());
+    return found;
+  });
+}
+
+const std::vector<uint64_t>& DwarfFile::unit_offsets() const { return units().offsets; }
+bool DwarfFile::is_cut_short() const { return units().cut_short; }
+
+const Unit& DwarfFile::unit(size_t index) const {
+  const auto& unit = units().units[index].get([&]() -> std::unique_ptr<Unit> {
+    try {
+      return std::make_unique<Unit>(*this, unit_offsets()[index]);
+    } catch (const Error&) {
+      return nullptr;
+    }
+  });
+  if (!unit) fail("a damaged unit");
+  return *unit;
+}
+
+const Unit& DwarfFile::unit_holding(uint64_t offset) const {
+  const std::vector<uint64_t>& offsets = unit_offsets();
+  if (offsets.empty()) fail("a reference to no unit");
+  return unit(std::ranges::upper_bound(offsets, offset) - offsets.begin() - 1);
+}
+
+const Abbreviations& DwarfFile::abbreviations(uint64_t offset, const Encoding& encoding) const {
+  const Cursor in = cursor(Section::Abbrev, offset);
+  const std::lock_guard lock(mutex_);
+  return abbreviations_
+      .try_emplace({offset, encoding.version, encoding.address_size, encoding.offset_size}, in, encoding)
+      .first->second;
+}
+
+}  // namespace perfly::symbols::dwarf

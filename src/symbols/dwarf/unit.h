@@ -1,0 +1,84 @@
+// One unit of .debug_info: reads its entries, and turns their values into strings, addresses and references.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "symbols/dwarf/dwarf_file.h"
+#include "symbols/dwarf/range_index.h"
+
+namespace perfly::symbols::dwarf {
+
+// The attributes of an entry that say what code it stands for and what it is called.
+struct Entry {
+  Value name, linkage_name;
+  Value origin;  // the abstract instance or the declaration, which has the name
+  Value low_pc, high_pc, ranges;
+  Value call_file, call_line, call_column;
+};
+
+class Unit {
+ public:
+  // Of the unit's first entry.
+  struct Root {
+    Entry entry;
+    Value folder, line_table, split_name;
+    std::optional<uint64_t> split_id;
+  };
+
+  // `skeleton` is the stub that a split unit leaves in the binary, which holds its addresses.
+  Unit(const DwarfFile& file, uint64_t offset, const Unit* skeleton = nullptr);
+
+  const DwarfFile& file() const { return file_; }
+  const Encoding& encoding() const { return encoding_; }
+  const Root& root() const { return root_; }
+
+  // Positions are offsets in the section, and the cursor ends where the unit does.
+  Cursor cursor(uint64_t offset) const { return cursor_at(bytes_, offset, file_.order()); }
+  uint64_t first_entry() const { return first_entry_; }
+  // Starts an entry; null for the mark that ends a list of children. `read` or `skip` must follow.
+  const Abbreviation* next(Cursor& in) const {
+    const uint64_t code = read_uleb(in);
+    return code == 0 ? nullptr : &(*abbreviations_)[code];
+  }
+  Entry read(Cursor& in, const Abbreviation& abbreviation) const;
+  void skip(Cursor& in, const Abbreviation& abbreviation) const {
+    in.skip(abbreviation.fixed_size);
+    for (const AttributeSpec& spec : abbreviations_->attributes(abbreviation).subspan(abbreviation.fixed_count)) {
+      read_value(in, spec.form, encoding_);
+    }
+  }
+
+  std::string_view text(const Value& value) const;
+  // The entry's code, without empty ranges.
+  std::vector<Range> ranges_of(const Entry& entry) const;
+  // The linkage name of the function at `offset`, or else its plain name; empty if it has neither.
+  std::string_view function_name(uint64_t offset) const;
+
+ private:
+  template <class Visit>
+  void for_each_attribute(Cursor& in, const Abbreviation& abbreviation, Visit visit) const;
+  void read_root(Cursor& in);
+  uint64_t address(const Value& value) const;
+  uint64_t indexed_address(uint64_t index) const;
+  void read_old_ranges(uint64_t offset, std::vector<Range>& ranges) const;
+  void read_range_list(const Value& value, std::vector<Range>& ranges) const;
+
+  const DwarfFile& file_;
+  const Unit* skeleton_;
+  Bytes bytes_;
+  uint64_t offset_;
+  uint64_t first_entry_ = 0;
+  Encoding encoding_;
+  const Abbreviations* abbreviations_ = nullptr;
+  Root root_;
+  uint64_t base_address_ = 0;
+  uint64_t addresses_base_ = 0;
+  uint64_t strings_base_ = 0;
+  uint64_t range_lists_base_ = 0;
+  uint64_t split_ranges_base_ = 0;
+};
+
+}  // namespace perfly::symbols::dwarf
