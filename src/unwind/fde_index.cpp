@@ -61,7 +61,7 @@ void FdeIndex::scan_section() {
     }
   };
   guarded([&] {
-    for (size_t offset = 0; const auto next = section_.next_entry(offset); offset = *next) {
+    for (size_t offset = 0; section_.has_entry_at(offset); offset = section_.end_of_entry(offset)) {
       guarded([&] {
         // Linkers leave the entries of discarded functions at address 0.
         const auto fde = section_.fde_at(offset);

@@ -98,11 +98,6 @@ FrameSection::Entry FrameSection::entry_at(uint64_t offset) const {
   return entry;
 }
 
-std::optional<size_t> FrameSection::next_entry(size_t offset) const {
-  if (!fits(offset, 4, contents_.bytes.size())) return std::nullopt;
-  return entry_at(offset).end;
-}
-
 Cie FrameSection::cie_at(uint64_t offset) const {
   auto [body, cie_offset, end] = entry_at(offset);
   if (cie_offset) throw Error(ErrorKind::Format, "an FDE does not refer to a CIE");

@@ -47,8 +47,8 @@ class FrameSection {
 
   const LoadedBytes& contents() const { return contents_; }
 
-  // Where the entry after this one starts; nothing if the section ends here.
-  std::optional<size_t> next_entry(size_t offset) const;
+  bool has_entry_at(size_t offset) const { return fits(offset, 4, contents_.bytes.size()); }
+  size_t end_of_entry(size_t offset) const { return entry_at(offset).end; }
   // Nothing if the entry is a CIE or padding.
   std::optional<Fde> fde_at(size_t offset) const;
 
