@@ -17,7 +17,7 @@ if(PERFLY_TESTS)
 endif()
 
 # Each folder links only to those before it.
-foreach(folder base perfdata tracepoint symbols unwind capture session profile sched syscalls annotate output tui cli)
+foreach(folder base tracepoint perfdata symbols unwind capture session profile sched syscalls annotate output tui cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
   endif()

@@ -1,0 +1,70 @@
+// Yields a recording's records in file order: decompressed, and from each file of a directory in turn.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+
+#include "perfdata/record_splitter.h"
+
+namespace perfly::perfdata {
+
+class StreamSource;
+class ZstdStream;
+
+class RecordReader {
+ public:
+  // The most tracing data, or the largest split record, that is held in memory.
+  static constexpr size_t kMaxPayload = 256 << 20;
+
+  RecordReader(ByteOrder order, Diagnostics& diagnostics) : order_(order), diagnostics_(diagnostics) {}
+
+  void add_file(std::unique_ptr<BlockSource> source, Chunk first = {});
+
+  // The record is valid for as long as the block() of that moment is held. False at the end.
+  bool next(Record& record) { return (quick_ != nullptr && quick_->next_at_hand(record)) || next_slowly(record); }
+  const std::shared_ptr<Block>& block() const { return *block_; }
+  // The tracing data that followed the last record outside its size.
+  Bytes payload() const { return as_bytes(payload_); }
+
+  // Makes `next` yield these records again, before any others.
+  struct Held {
+    Record record;
+    std::shared_ptr<Block> block;
+  };
+  void unread(std::deque<Held> records);
+
+  // Whether the next record can be had without waiting for a stream.
+  bool has_bytes_at_hand() const { return !unread_.empty() || (quick_ != nullptr && quick_->available() > 0); }
+  // How far reading has come, in bytes of all files.
+  uint64_t position() const { return finished_bytes_ + (files_.empty() ? 0 : files_.front().offset()); }
+  uint64_t compressed_record_count(RecordType type) const { return compressed_counts_[type != RecordType::Compressed]; }
+
+ private:
+  bool next_slowly(Record& record);
+  bool next_decompressed(Record& record);
+  bool take_payload(const Record& record, RecordSplitter& from);
+  void start_decompressing(const Record& record);
+  bool join_fragments(Record& record);
+  void finish_file();
+
+  ByteOrder order_;
+  Diagnostics& diagnostics_;
+  std::deque<RecordSplitter> files_;
+  uint64_t finished_bytes_ = 0;
+  RecordSplitter* quick_ = nullptr;
+  const std::shared_ptr<Block>* block_ = &own_block_;
+
+  std::unique_ptr<RecordSplitter> decompressed_;
+  StreamSource* decompressed_source_ = nullptr;
+  ZstdStream* zstd_ = nullptr;
+  bool decompressing_ = false;
+  uint64_t compressed_counts_[2] = {};
+
+  std::deque<Held> unread_;
+  std::shared_ptr<Block> own_block_;  // of a record that was unread or joined
+  std::string payload_;
+  std::string fragments_;
+};
+
+}  // namespace perfly::perfdata

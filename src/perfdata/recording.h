@@ -1,0 +1,50 @@
+// An open recording: its header, and a reader that yields its records once.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/diagnostics.h"
+#include "base/file.h"
+#include "perfdata/header.h"
+#include "perfdata/record_reader.h"
+
+namespace perfly::perfdata {
+
+class HeaderBuilder;
+
+class Recording {
+ public:
+  // A file in either format, a directory, a FIFO, or "-" for standard input. Errors name the path.
+  explicit Recording(const std::string& path);
+  // A stream in pipe format. Like any recording, it is read up to its first sample, FINISHED_ROUND or FINISHED_INIT.
+  Recording(std::unique_ptr<ByteStream> stream, std::string name);
+
+  const std::string& name() const { return name_; }
+  const Header& header() const { return header_; }
+  RecordReader& reader() { return *reader_; }
+  Diagnostics& diagnostics() { return diagnostics_; }
+
+  // Whether reading may have to wait for a writer.
+  bool is_stream() const { return is_stream_; }
+  // Of all its files; 0 for a stream.
+  uint64_t size() const { return size_; }
+
+ private:
+  template <class Open>
+  void open_with(Open open);
+  void open_path(HeaderBuilder& builder);
+  void open_mapped(const FileDescriptor& file, HeaderBuilder& builder);
+  void open_stream(std::unique_ptr<ByteStream> stream, HeaderBuilder& builder);
+  void add_directory_files(const std::string& directory);
+  void read_prologue(HeaderBuilder& builder);
+
+  std::string name_;
+  Diagnostics diagnostics_;
+  Header header_;
+  std::unique_ptr<RecordReader> reader_;
+  bool is_stream_ = false;
+  uint64_t size_ = 0;
+};
+
+}  // namespace perfly::perfdata

@@ -1,0 +1,22 @@
+#include "perfdata/temporary_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace perfly::perfdata {
+
+FileDescriptor open_temporary_file() {
+  const char* folder = std::getenv("TMPDIR");
+  std::string path = std::string(folder != nullptr && *folder != 0 ? folder : "/tmp") + "/perfly-XXXXXX";
+  FileDescriptor file(mkostemp(path.data(), O_CLOEXEC));
+  if (!file) throw Error::from_errno(kTemporaryFileName, errno);
+  unlink(path.c_str());
+  return file;
+}
+
+}  // namespace perfly::perfdata

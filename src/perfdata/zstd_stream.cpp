@@ -1,0 +1,34 @@
+#include "perfdata/zstd_stream.h"
+
+#include <zstd.h>
+
+#include <new>
+
+#include "base/error.h"
+
+namespace perfly::perfdata {
+
+ZstdStream::ZstdStream() : context_(ZSTD_createDCtx()) {
+  if (context_ == nullptr) throw std::bad_alloc();
+}
+
+ZstdStream::~ZstdStream() { ZSTD_freeDCtx(context_); }
+
+size_t ZstdStream::read(std::span<uint8_t> buffer) {
+  ZSTD_outBuffer output{buffer.data(), buffer.size(), 0};
+  while (output.pos == 0 && (!input_.empty() || may_hold_output_)) {
+    ZSTD_inBuffer input{input_.data(), input_.size(), 0};
+    const size_t result = ZSTD_decompressStream(context_, &output, &input);
+    input_ = input_.subspan(input.pos);
+    may_hold_output_ = output.pos == output.size;
+    if (ZSTD_isError(result) != 0) {
+      ZSTD_DCtx_reset(context_, ZSTD_reset_session_only);
+      input_ = {};
+      may_hold_output_ = false;
+      throw Error(ErrorKind::Format, ZSTD_getErrorName(result));
+    }
+  }
+  return output.pos;
+}
+
+}  // namespace perfly::perfdata
