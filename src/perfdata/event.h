@@ -8,7 +8,7 @@
 #include "perfdata/attr.h"
 
 namespace perfly::tracepoint {
-class Format;
+struct Format;
 }
 
 namespace perfly::perfdata {

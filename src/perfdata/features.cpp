@@ -98,7 +98,8 @@ BuildIdEntry parse_build_id_entry(const Record& entry) {
 void parse_feature(Feature feature, Cursor body, Header& header, Diagnostics& diagnostics) {
   switch (feature) {
     case Feature::TracingData:
-      header.tracing = std::make_shared<tracepoint::TracingData>(body.rest(), diagnostics);
+      header.tracing = std::make_shared<tracepoint::TracingData>(body.rest());
+      for (const std::string& problem : header.tracing->problems()) diagnostics.warn(problem);
       break;
     case Feature::BuildId:
       return parse_build_ids(body, header);

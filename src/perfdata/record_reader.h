@@ -33,6 +33,7 @@ class RecordReader {
     std::shared_ptr<Block> block;
   };
   void unread(std::deque<Held> records);
+  const std::deque<Held>& unread_records() const { return unread_; }
 
   // Whether the next record can be had without waiting for a stream.
   bool has_bytes_at_hand() const { return !unread_.empty() || (quick_ != nullptr && quick_->available() > 0); }

@@ -1,0 +1,120 @@
+#include "cli/input_options.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/console.h"
+
+namespace perfly::cli {
+namespace {
+
+// A comma inside brackets belongs to a C++ name. perf's file://PATH gives one item a line.
+void add_filter_names(std::string_view text, std::vector<std::string>& names) {
+  const auto add = [&](std::string_view item) {
+    if (!item.starts_with("file://")) {
+      if (!item.empty()) names.emplace_back(item);
+      return;
+    }
+    const std::string content = read_file(std::string(item.substr(7)));
+    LineReader lines(content);
+    for (std::string_view line; lines.next(line);) {
+      if (!line.empty()) names.emplace_back(line);
+    }
+  };
+  int depth = 0;
+  size_t start = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '<' || text[at] == '(') ++depth;
+    if (text[at] == '>' || text[at] == ')') depth = std::max(depth - 1, 0);
+    if (text[at] == ',' && depth == 0) add(text.substr(start, at - start)), start = at + 1;
+  }
+  // Brackets that do not pair up are those of an operator.
+  for (const std::string_view item : depth == 0 ? std::vector{text.substr(start)} : split(text.substr(start), ',')) add(item);
+}
+
+void add_filter_ids(std::string_view text, std::vector<int32_t>& ids) {
+  for (const std::string_view item : split(text, ',')) {
+    const auto id = parse_signed(trim(item));
+    if (!id || *id < -1 || *id > INT32_MAX) throw Error(ErrorKind::Usage, fmt::format("'{}' is not a number", item));
+    ids.push_back(static_cast<int32_t>(*id));
+  }
+}
+
+std::string default_input_path() {
+  struct stat status {};
+  const bool piped = fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
+  return piped ? "-" : "perf.data";
+}
+
+void check_input_owner(const std::string& path) {
+  struct stat status {};
+  if (path == "-" || stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) return;
+  if (status.st_uid != 0 && status.st_uid != geteuid()) {
+    throw Error::in_file(ErrorKind::Permission, path, "not owned by you or by root; use -f to read it all the same");
+  }
+}
+
+}  // namespace
+
+InputOptions::~InputOptions() { finish(); }
+
+void InputOptions::declare_input(Options& options) {
+  options.value("-i,--input", "FILE", "the recording: a file, a directory, or - (default: perf.data)", path);
+  options.flag("-f,--force", "read a file that another user owns", force);
+  options.number("--jobs", "N", "threads to use (default: one for each CPU)", session_options.jobs);
+}
+
+void InputOptions::declare_symbols(Options& options) {
+  symbols::SymbolOptions& symbols = session_options.symbols;
+  options.value("--symfs", "DIR", "look for binaries below this folder", symbols.symfs);
+  options.value("--kallsyms", "FILE", "the recorded kernel's symbols", symbols.kallsyms);
+  options.value("--vmlinux", "FILE", "the recorded kernel's image", symbols.vmlinux);
+  options.flag("--demangle", "demangle C++ and Rust names (default)", symbols.demangle);
+  options.flag("--inline", "show inlined functions in stacks (default)", session_options.stacks.inlined);
+  options.number("--max-stack", "N", "the most frames to take of a stack (default: 127)", session_options.stacks.max_depth);
+}
+
+void InputOptions::declare_filters(Options& options, std::string_view letters) {
+  session::FilterOptions& filter = session_options.filter;
+  const auto spelt = [&](char letter, std::string_view name) {
+    return letters.find(letter) == std::string_view::npos ? std::string(name) : fmt::format("-{},{}", letter, name);
+  };
+  const auto names = [](std::vector<std::string>& list) {
+    return [&list](const std::string& text) { add_filter_names(text, list); };
+  };
+  const auto ids = [](std::vector<int32_t>& list) {
+    return [&list](const std::string& text) { add_filter_ids(text, list); };
+  };
+  options.value(spelt('c', "--comms"), "NAME,...", "only threads with these names", names(filter.comms));
+  options.value(spelt('d', "--dsos"), "NAME,...", "only samples in these objects", names(filter.objects));
+  options.value(spelt('S', "--symbols"), "NAME,...", "only samples in these functions", names(filter.symbols));
+  options.value("--pid", "PID,...", "only these processes", ids(filter.pids));
+  options.value("--tid", "TID,...", "only these threads", ids(filter.tids));
+  options.value(spelt('C', "--cpu"), "LIST", "only these CPUs, as in 0,2-5", filter.cpus);
+  options.value("--time", "RANGE", "only this time: START,STOP in seconds, 10%/2 or 0%-10%", filter.time);
+  options.value("--where", "EXPRESSION", "only tracepoint samples whose fields satisfy this", filter.where);
+}
+
+session::Session& InputOptions::open() {
+  if (path.empty()) path = default_input_path();
+  if (!force) check_input_owner(path);
+  return open(std::make_unique<perfdata::Recording>(path));
+}
+
+session::Session& InputOptions::open(std::unique_ptr<perfdata::Recording> recording) {
+  session_options.on_progress = [this](uint64_t done, uint64_t total) { progress_.update(done, total); };
+  session_ = std::make_unique<session::Session>(std::move(recording), session_options);
+  progress_.begin(session_->recording().name());
+  return *session_;
+}
+
+void InputOptions::finish() {
+  progress_.end();
+  if (session_) tell(session_->diagnostics());
+}
+
+}  // namespace perfly::cli

@@ -1,0 +1,43 @@
+// The options that every command which reads a recording shares, and the session that they open.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "cli/options.h"
+#include "cli/progress.h"
+#include "session/session.h"
+
+namespace perfly::cli {
+
+class InputOptions {
+ public:
+  // Tells the diagnostics of a run that ended in an error, since they may explain it.
+  ~InputOptions();
+
+  // -i, -f and --jobs.
+  void declare_input(Options& options);
+  // --symfs, --kallsyms, --vmlinux, --demangle, --inline and --max-stack.
+  void declare_symbols(Options& options);
+  // --comms, --dsos, --symbols, --pid, --tid, --cpu, --time and --where. `letters` are those of c, d, S and C that
+  // the command gives to them.
+  void declare_filters(Options& options, std::string_view letters = "cdSC");
+
+  // The session lives as long as this object. Its progress is shown on a terminal.
+  session::Session& open();
+  session::Session& open(std::unique_ptr<perfdata::Recording> recording);
+  // Removes the progress line; call it before printing. Commands that print as they read call it before the run.
+  void end_progress() { progress_.end(); }
+  // Tells what was stepped over, once the work is done.
+  void finish();
+
+  std::string path;  // empty for perf.data, or for standard input if that is a pipe
+  bool force = false;
+  session::SessionOptions session_options;
+
+ private:
+  Progress progress_;
+  std::unique_ptr<session::Session> session_;
+};
+
+}  // namespace perfly::cli

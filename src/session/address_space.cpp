@@ -1,0 +1,112 @@
+#include "session/address_space.h"
+
+#include <absl/hash/hash.h>
+
+#include <utility>
+
+namespace perfly::session {
+
+// A treap: ordered by start, and balanced by a hash of it that a recording cannot foresee.
+struct AddressSpace::Node {
+  Mapping mapping;
+  size_t priority;
+  std::shared_ptr<Node> left, right;
+};
+
+namespace {
+
+using Tree = std::shared_ptr<AddressSpace::Node>;
+
+void make_private(Tree& tree) {
+  if (tree.use_count() > 1) tree = std::make_shared<AddressSpace::Node>(*tree);
+}
+
+// The mappings that start before `address`, and the others.
+std::pair<Tree, Tree> split_tree(Tree tree, Address address) {
+  if (!tree) return {};
+  make_private(tree);
+  if (tree->mapping.start < address) {
+    auto [low, high] = split_tree(std::move(tree->right), address);
+    tree->right = std::move(low);
+    return {std::move(tree), std::move(high)};
+  }
+  auto [low, high] = split_tree(std::move(tree->left), address);
+  tree->left = std::move(high);
+  return {std::move(low), std::move(tree)};
+}
+
+Tree join_trees(Tree low, Tree high) {
+  if (!low) return high;
+  if (!high) return low;
+  if (low->priority > high->priority) {
+    make_private(low);
+    low->right = join_trees(std::move(low->right), std::move(high));
+    return low;
+  }
+  make_private(high);
+  high->left = join_trees(std::move(low), std::move(high->left));
+  return high;
+}
+
+Tree leaf_of(const Mapping& mapping) {
+  return std::make_shared<AddressSpace::Node>(AddressSpace::Node{mapping, absl::Hash<uint64_t>()(raw(mapping.start))});
+}
+
+void visit_in_order(const Tree& tree, const std::function<void(const Mapping&)>& visit) {
+  if (!tree) return;
+  visit_in_order(tree->left, visit);
+  visit(tree->mapping);
+  visit_in_order(tree->right, visit);
+}
+
+}  // namespace
+
+const Mapping* AddressSpace::last_starting_by(Address address) const {
+  const Mapping* best = nullptr;
+  for (const Node* node = root_.get(); node != nullptr;) {
+    const bool fits_here = node->mapping.start <= address;
+    if (fits_here) best = &node->mapping;
+    node = (fits_here ? node->right : node->left).get();
+  }
+  return best;
+}
+
+void AddressSpace::for_each(const std::function<void(const Mapping&)>& visit) const { visit_in_order(root_, visit); }
+
+void AddressSpace::unmap(Address start, Address end, uint64_t new_version) {
+  version_ = new_version;
+  const Mapping* last = start < end ? last_starting_by(Address{raw(end) - 1}) : nullptr;
+  if (last == nullptr || last->end <= start) return;
+
+  Tree left_remainder;
+  Tree right_remainder;
+  if (last->end > end) {
+    Mapping rest = *last;
+    rest.page_offset += raw(end) - raw(rest.start);
+    rest.start = end;
+    right_remainder = leaf_of(rest);
+  }
+  if (const Mapping* first = find(start); first != nullptr && first->start < start) {
+    Mapping rest = *first;
+    rest.end = std::exchange(start, first->start);
+    left_remainder = leaf_of(rest);
+  }
+  auto [below, rest] = split_tree(std::move(root_), start);
+  Tree above = split_tree(std::move(rest), end).second;
+  root_ = join_trees(join_trees(std::move(below), std::move(left_remainder)),
+                     join_trees(std::move(right_remainder), std::move(above)));
+}
+
+void AddressSpace::map(const Mapping& mapping, uint64_t new_version) {
+  if (mapping.end <= mapping.start) return;
+  unmap(mapping.start, mapping.end, new_version);
+  auto [below, above] = split_tree(std::move(root_), mapping.start);
+  root_ = join_trees(join_trees(std::move(below), leaf_of(mapping)), std::move(above));
+}
+
+void AddressSpace::set_jit_dump(const symbols::Object& dump, uint64_t new_version) {
+  jit_dump_ = &dump;
+  version_ = new_version;
+}
+
+}  // namespace perfly::session

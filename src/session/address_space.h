@@ -1,0 +1,65 @@
+// What is mapped where. Copying an address space is cheap, and a copy never sees later changes to the original:
+// the mappings lie in a search tree whose nodes are shared until one side changes them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "base/types.h"
+#include "symbols/object.h"
+
+namespace perfly::session {
+
+struct Mapping {
+  Address start{};
+  Address end{};
+  uint64_t page_offset = 0;
+  const symbols::Object* object = nullptr;
+  bool executable = false;
+
+  bool contains(Address address) const { return address >= start && address < end; }
+  FileOffset offset_of(Address address) const {
+    return FileOffset{object->uses_runtime_addresses() ? raw(address) : raw(address) - raw(start) + page_offset};
+  }
+};
+
+class AddressSpace {
+ public:
+  // Two spaces of one session with the same version have the same content.
+  uint64_t version() const { return version_; }
+  const Mapping* find(Address address) const {
+    const Mapping* mapping = last_starting_by(address);
+    return mapping != nullptr && address < mapping->end ? mapping : nullptr;
+  }
+  const Mapping* last_starting_by(Address address) const;
+  void for_each(const std::function<void(const Mapping&)>& visit) const;
+  // The jitdump file that the process has announced, or null.
+  const symbols::Object* jit_dump() const { return jit_dump_; }
+
+  // Replaces what the mapping overlaps, and keeps the remainders.
+  void map(const Mapping& mapping, uint64_t new_version);
+  void unmap(Address start, Address end, uint64_t new_version);
+  void set_jit_dump(const symbols::Object& dump, uint64_t new_version);
+
+  struct Node;
+
+ private:
+  std::shared_ptr<Node> root_;
+  const symbols::Object* jit_dump_ = nullptr;
+  uint64_t version_ = 0;
+};
+
+// Modules and BPF programs come first, since old recordings give the kernel's image a range that covers them.
+struct KernelSpace {
+  AddressSpace extensions;
+  Mapping image;
+  uint64_t version = 0;
+
+  const Mapping* find(Address address) const {
+    if (const Mapping* mapping = extensions.find(address)) return mapping;
+    return image.contains(address) ? &image : nullptr;
+  }
+};
+
+}  // namespace perfly::session

@@ -1,0 +1,21 @@
+// Which samples an analysis is about. Empty members select everything.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace perfly::session {
+
+struct FilterOptions {
+  std::vector<std::string> comms;
+  std::vector<std::string> objects;  // by short name or path
+  std::vector<std::string> symbols;
+  std::vector<int32_t> pids;
+  std::vector<int32_t> tids;
+  std::string cpus;   // "0,2-5"
+  std::string time;   // "START,STOP" in seconds, several apart by spaces; or "10%/2" and "0%-10%", apart by commas
+  std::string where;  // tracepoint fields, in the kernel's filter syntax
+};
+
+}  // namespace perfly::session

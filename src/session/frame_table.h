@@ -1,0 +1,43 @@
+// Owns a session's frames. Safe on any thread; workers reach it only when their own cache misses.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <deque>
+#include <mutex>
+#include <span>
+
+#include "session/frame.h"
+
+namespace perfly::session {
+
+class FrameTable {
+ public:
+  const Frame& intern(const symbols::Object* object, FileOffset offset);
+
+  // The functions inlined at a frame, innermost first, and last the function that holds them, each with its file and
+  // line. Without debug information, the frame itself.
+  std::span<const Frame* const> source_levels(const Frame& frame) {
+    const auto* levels = frame.levels_.load(std::memory_order_acquire);
+    return levels != nullptr ? *levels : find_source_levels(frame);
+  }
+
+  // Every id so far is below this.
+  uint32_t size() const { return next_id_; }
+
+ private:
+  struct alignas(64) Shard {
+    std::mutex mutex;
+    absl::flat_hash_map<std::pair<const symbols::Object*, FileOffset>, const Frame*> index;
+    std::deque<Frame> frames;
+    std::deque<std::vector<const Frame*>> levels;
+  };
+  Shard& shard_of(FileOffset offset) { return shards_[raw(offset) * 0x9e3779b97f4a7c15 >> 58]; }
+  const std::vector<const Frame*>& find_source_levels(const Frame& frame);
+
+  std::array<Shard, 64> shards_;
+  std::atomic<uint32_t> next_id_ = 0;
+};
+
+}  // namespace perfly::session

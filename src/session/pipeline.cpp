@@ -1,0 +1,131 @@
+#include "session/pipeline.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "base/parallel.h"
+
+namespace perfly::session {
+namespace {
+
+class Pipeline {
+ public:
+  Pipeline(const Supply& supply, size_t threads, const std::function<void(std::string_view)>& write)
+      : supply_(supply),
+        write_(write),
+        lookahead_(threads == 1 || supply.may_wait ? 1 : threads + kSpareSlots / 2),
+        slots_(2 * threads + kSpareSlots) {
+    for (Slot& slot : slots_) idle_.push_back(&slot);
+  }
+
+  void work(Worker& worker) {
+    std::unique_lock lock(mutex_);
+    try {
+      while (!failed_ && !(ended_ && in_order_.empty())) {
+        if (!writing_ && !in_order_.empty() && in_order_.front()->processed) {
+          write_first(lock);
+        } else if (!filling_ && !ended_ && !idle_.empty() && ready_.size() < lookahead_) {
+          fill_one(lock);
+        } else if (!ready_.empty()) {
+          process_one(worker, lock);
+        } else {
+          changed_.wait(lock);
+        }
+      }
+    } catch (...) {
+      if (!lock.owns_lock()) lock.lock();
+      failed_ = true;
+      changed_.notify_all();
+      throw;
+    }
+    changed_.notify_all();
+  }
+
+ private:
+  static constexpr size_t kSpareSlots = 8;
+
+  struct Slot {
+    Batch batch;
+    TextBuffer text;
+    bool processed = false;
+  };
+  using Lock = std::unique_lock<std::mutex>;
+
+  // Each step may leave more to do than the one thing that this thread goes on with.
+  void unlock_and_share(Lock& lock) {
+    const bool more = !ready_.empty() || (!filling_ && !ended_ && !idle_.empty());
+    lock.unlock();
+    if (more) changed_.notify_one();
+  }
+
+  void fill_one(Lock& lock) {
+    Slot* slot = idle_.back();
+    idle_.pop_back();
+    filling_ = true;
+    unlock_and_share(lock);
+    const bool filled = supply_.fill(slot->batch);
+    lock.lock();
+    filling_ = false;
+    ended_ = !filled;
+    if (!filled) return;
+    slot->processed = false;
+    ready_.push_back(slot);
+    in_order_.push_back(slot);
+  }
+
+  void process_one(Worker& worker, Lock& lock) {
+    Slot* slot = ready_.front();
+    ready_.pop_front();
+    if (!spare_texts_.empty()) {  // the one used last, which is still in the cache
+      slot->text = std::move(spare_texts_.back());
+      spare_texts_.pop_back();
+    }
+    unlock_and_share(lock);
+    worker.process(slot->batch, slot->text);
+    slot->batch.blocks.clear();
+    lock.lock();
+    slot->processed = true;
+  }
+
+  void write_first(Lock& lock) {
+    Slot* slot = in_order_.front();
+    if (write_ && !slot->text.empty()) {
+      writing_ = true;
+      unlock_and_share(lock);
+      write_(slot->text.view());
+      lock.lock();
+      writing_ = false;
+    }
+    slot->text.clear();
+    spare_texts_.push_back(std::move(slot->text));
+    in_order_.pop_front();
+    idle_.push_back(slot);
+  }
+
+  const Supply& supply_;
+  const std::function<void(std::string_view)>& write_;
+  size_t lookahead_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Slot> slots_;
+  std::vector<Slot*> idle_;
+  std::deque<Slot*> ready_;
+  std::deque<Slot*> in_order_;  // filled and not yet written
+  std::vector<TextBuffer> spare_texts_;
+  bool filling_ = false;
+  bool writing_ = false;
+  bool ended_ = false;
+  bool failed_ = false;
+};
+
+}  // namespace
+
+void run_pipeline(const Supply& supply, std::span<Worker* const> workers,
+                  const std::function<void(std::string_view)>& write) {
+  Pipeline pipeline(supply, workers.size(), write);
+  run_on_threads(workers.size(), [&](unsigned index) { pipeline.work(*workers[index]); });
+}
+
+}  // namespace perfly::session

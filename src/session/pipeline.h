@@ -1,0 +1,22 @@
+// Runs workers over a supply of batches. There is no thread for the sequencer: whichever thread is free sequences,
+// processes or writes, so that all stay busy wherever the work lies. The batches in flight are bounded, so memory does
+// not grow when the output's reader is slow.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "session/plan.h"
+
+namespace perfly::session {
+
+struct Supply {
+  std::function<bool(Batch&)> fill;
+  bool may_wait = false;  // for input, so what is ready must not queue up behind it
+};
+
+// One thread for each worker.
+void run_pipeline(const Supply& supply, std::span<Worker* const> workers,
+                  const std::function<void(std::string_view)>& write);
+
+}  // namespace perfly::session

@@ -1,0 +1,46 @@
+#include "session/resolver.h"
+
+#include <cstdlib>
+#include <new>
+
+#include "session/session.h"
+
+namespace perfly::session {
+
+// calloc leaves pages untouched until they are used, which matters for small recordings and many threads.
+Resolver::Resolver(Session& session)
+    : session_(session),
+      frames_(session.frames()),
+      cache_(static_cast<Slot*>(std::calloc(size_t{1} << kCacheBits, sizeof(Slot))), std::free) {
+  if (!cache_) throw std::bad_alloc();
+}
+
+bool Resolver::count_malformed(const Batch& batch, const Item& item) {
+  session_.diagnostics().count("skipped a sample whose fields run past its end", batch.offset_of(item));
+  return false;
+}
+
+const Frame& Resolver::find_frame(const Item& item, uint64_t version, perfdata::CpuMode mode, Address address) {
+  const Mapping* found = mapping(*item.thread, mode, address);
+  const symbols::Object* dump = mode == perfdata::CpuMode::User ? item.thread->space.jit_dump() : nullptr;
+  const bool may_be_jit_code = dump != nullptr && (found == nullptr || found->object->kind() != symbols::ObjectKind::File);
+  if (may_be_jit_code) {
+    if (const auto offset = dump->jit_offset(address, item.time)) return frames_.intern(dump, *offset);
+  }
+  const Frame& frame = found != nullptr ? frames_.intern(found->object, found->offset_of(address))
+                                        : frames_.intern(nullptr, FileOffset{raw(address)});
+  // What lies at a JIT compiler's address depends on the time.
+  if (!may_be_jit_code) cache_[slot_of(version, address)] = {address, version, &frame};
+  return frame;
+}
+
+const Frame& Resolver::frame_in_either_space(const Item& item, Address address, perfdata::CpuMode& mode) {
+  mode = perfdata::CpuMode::User;
+  const Frame& user = frame(item, mode, address);
+  if (user.object() != nullptr) return user;
+  const Frame& kernel = frame(item, perfdata::CpuMode::Kernel, address);
+  if (kernel.object() != nullptr) mode = perfdata::CpuMode::Kernel;
+  return kernel;
+}
+
+}  // namespace perfly::session

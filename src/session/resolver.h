@@ -1,0 +1,67 @@
+// One worker's way from items to samples and from addresses to frames, with a cache of its own.
+#pragma once
+
+#include <memory>
+
+#include "base/diagnostics.h"
+#include "session/batch.h"
+#include "session/frame_table.h"
+
+namespace perfly::session {
+
+class Session;
+
+class Resolver {
+ public:
+  explicit Resolver(Session& session);
+
+  Session& session() const { return session_; }
+
+  // All of a sample's fields. False for a malformed sample, which is counted.
+  bool decode(const Batch& batch, const Item& item, perfdata::Sample& sample) {
+    decode_head(item, sample);
+    return decode_tail(item, sample) || count_malformed(batch, item);
+  }
+
+  // The mode, never the address, chooses between the kernel's maps and the thread's.
+  const Frame& frame(const Item& item, perfdata::CpuMode mode, Address address) {
+    return frame(item, space_version(*item.thread, mode), mode, address);
+  }
+  // For loops over one stack, which need the version only once.
+  const Frame& frame(const Item& item, uint64_t version, perfdata::CpuMode mode, Address address) {
+    const Slot& slot = cache_[slot_of(version, address)];
+    if (slot.address == address && slot.version == version) return *slot.frame;
+    return find_frame(item, version, mode, address);
+  }
+  // For an address whose mode is not recorded, as a branch's is not: the thread's maps, then the kernel's.
+  const Frame& frame_in_either_space(const Item& item, Address address, perfdata::CpuMode& mode);
+
+  // Never 0. Addresses mean the same wherever it is equal, unless the space has a jitdump.
+  static uint64_t space_version(const Thread& thread, perfdata::CpuMode mode) {
+    if (mode == perfdata::CpuMode::User) return thread.space.version() + 1;
+    return mode == perfdata::CpuMode::Kernel ? thread.kernel->version + 1 : 1;
+  }
+  static const Mapping* mapping(const Thread& thread, perfdata::CpuMode mode, Address address) {
+    if (mode == perfdata::CpuMode::User) return thread.space.find(address);
+    return mode == perfdata::CpuMode::Kernel ? thread.kernel->find(address) : nullptr;
+  }
+
+ private:
+  struct Slot {
+    Address address;
+    uint64_t version;
+    const Frame* frame;
+  };
+  static constexpr unsigned kCacheBits = 15;
+  static size_t slot_of(uint64_t version, Address address) {
+    return (raw(address) + (version << 24)) * 0x9e3779b97f4a7c15 >> (64 - kCacheBits);
+  }
+  const Frame& find_frame(const Item& item, uint64_t version, perfdata::CpuMode mode, Address address);
+  bool count_malformed(const Batch& batch, const Item& item);
+
+  Session& session_;
+  FrameTable& frames_;
+  std::unique_ptr<Slot[], void (*)(void*)> cache_;
+};
+
+}  // namespace perfly::session

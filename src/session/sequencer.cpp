@@ -1,0 +1,256 @@
+#include "session/sequencer.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "perfdata/features.h"
+
+namespace perfly::session {
+
+using perfdata::CpuMode;
+using perfdata::Record;
+using perfdata::RecordType;
+
+Sequencer::Sequencer(perfdata::Recording& recording, ObjectFinder& objects, ThreadTable& threads, Tally& tally, Plan plan)
+    : recording_(recording),
+      reader_(recording.reader()),
+      events_(recording.header().events),
+      objects_(objects),
+      threads_(threads),
+      tally_(tally),
+      plan_(std::move(plan)),
+      amender_(recording.header(), recording.diagnostics()),
+      // Without times on the records about maps, sorting would put them all before the first sample.
+      sorts_(!plan_.file_order && (recording.header().is_pipe || events_[0].attr.has(perfdata::AttrFlag::SampleIdAll))),
+      trusts_rounds_(!recording.header().has(perfdata::Feature::DirectoryFormat)) {
+  tally_.events.resize(events_.size());
+}
+
+inline const Thread* Sequencer::pin_thread(Pid pid, Tid tid, Batch& batch) {
+  ThreadTable::Entry& entry = threads_.current(pid, tid);
+  if (entry.pinned_in != batch.serial) {
+    entry.pinned_in = batch.serial;
+    batch.threads.push_back(entry.view);
+  }
+  return entry.view.get();
+}
+
+void Sequencer::apply_side_band(const Item& item, Pid& pid, Tid& tid) {
+  const Record& record = item.record;
+  const auto about = [&](const auto& subject) -> const auto& {
+    pid = subject.pid;
+    tid = subject.tid;
+    return subject;
+  };
+  Tally::PerEvent& counts = tally_.events[item.event->index];
+  switch (record.type) {
+    case RecordType::Mmap:
+    case RecordType::Mmap2:
+      return threads_.apply_mmap(about(perfdata::parse_mmap(record)), record.cpu_mode());
+    case RecordType::Comm:
+      return threads_.apply_comm(about(perfdata::parse_comm(record)));
+    case RecordType::Fork:
+      return threads_.apply_fork(about(perfdata::parse_task(record)),
+                                 (record.misc & perfdata::misc_bit::kForkSynthesized) != 0);
+    case RecordType::Exit:
+      return threads_.apply_exit(about(perfdata::parse_task(record)));
+    case RecordType::Ksymbol:
+      return threads_.apply_ksymbol(perfdata::parse_ksymbol(record));
+    case RecordType::Lost:
+      counts.lost_records += perfdata::parse_lost(record).count;
+      tally_.lost_records += perfdata::parse_lost(record).count;
+      break;
+    case RecordType::LostSamples:
+      counts.lost_samples += perfdata::parse_lost(record).count;
+      tally_.lost_samples += perfdata::parse_lost(record).count;
+      break;
+    case RecordType::Throttle:
+      ++counts.throttles;
+      break;
+    case RecordType::Switch:
+    case RecordType::SwitchCpuWide:
+      perfdata::parse_switch(record);  // only to know that workers can
+      break;
+    default:
+      break;
+  }
+}
+
+void Sequencer::deliver_side_band(Item item, Pid pid, Tid tid, Batch& batch) {
+  try {
+    apply_side_band(item, pid, tid);
+    const bool is_chain = item.record.type == RecordType::CallchainDeferred;
+    if (is_chain || plan_.side_band) item.thread = pin_thread(pid, tid, batch);
+    if (is_chain) amender_.complete(item, batch);
+    if (plan_.side_band) batch.items.push_back(item);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Format) throw;
+    recording_.diagnostics().count(fmt::format("skipped a damaged {} record", record_type_name(item.record.type)),
+                                   batch.offset_of(item));
+  }
+}
+
+[[gnu::always_inline]] inline void Sequencer::deliver(const Record& record, const perfdata::Event& event, uint64_t time,
+                                                      Pid pid, Tid tid, Batch& batch) {
+  batch_bytes_ += record.size;
+  if (record.type != RecordType::Sample) return deliver_side_band({record, &event, nullptr, time}, pid, tid, batch);
+  if ((record.cpu_mode() == CpuMode::GuestKernel || record.cpu_mode() == CpuMode::GuestUser) && !plan_.file_order) {
+    ++tally_.guest_samples;
+  } else if (amender_.is_needed() && !plan_.file_order) {
+    amender_.add({record, &event, pin_thread(pid, tid, batch), time}, batch);
+  } else {
+    const Thread* thread = pin_thread(pid, tid, batch);
+    batch.items.push_back({record, &event, thread, time});
+  }
+}
+
+void Sequencer::deliver_released(Batch& batch) {
+  const ByteOrder order = recording_.header().order;
+  sorter_.drain([&](const TimeSorter::Entry& entry, TimeSorter::Segment& segment) {
+    if (segment.pinned_in != batch.serial) {
+      segment.pinned_in = batch.serial;
+      batch.blocks.push_back(segment.block);
+    }
+    const Record record{segment.base + entry.offset, entry.size, RecordType{entry.type}, entry.misc, order};
+    deliver(record, events_[entry.event], entry.time, entry.pid, entry.tid, batch);
+    return !is_full(batch);
+  });
+}
+
+void Sequencer::hold_current_block(Batch& batch) {
+  if (batch.blocks.empty() || batch.blocks.back() != reader_.block()) batch.blocks.push_back(reader_.block());
+}
+
+void Sequencer::skip_record(const Record& record, std::string_view reason) {
+  recording_.diagnostics().count(fmt::format("skipped a {} record {}", record_type_name(record.type), reason),
+                                 reader_.block()->offset_of(record.data));
+}
+
+void Sequencer::take_recorder_record(const Record& record, Batch& batch) {
+  constexpr size_t kSmallestBuildIdRecord = 36;
+  ++tally_.records[record.type];
+  if (record.type == RecordType::FinishedRound && trusts_rounds_) sorter_.finish_round();
+  if (record.type == RecordType::HeaderBuildId && record.size >= kSmallestBuildIdRecord) {
+    objects_.add_build_id(perfdata::parse_build_id_entry(record));
+  }
+  if (record.type == RecordType::HeaderAttr && seen_sample_) skip_record(record, "that comes after the first sample");
+  if (plan_.side_band) {
+    hold_current_block(batch);
+    batch.items.push_back({record});
+  }
+}
+
+[[gnu::always_inline]] inline void Sequencer::take_record(const Record& record, Batch& batch) {
+  const perfdata::Event* event = events_.find(record);
+  uint64_t time = 0;
+  Pid pid = Pid::None;
+  Tid tid = Tid::None;
+  if (record.type == RecordType::Sample) {
+    if (event == nullptr) return skip_record(record, "whose id belongs to no event");
+    const perfdata::SampleLayout& layout = event->layout;
+    if (record.size < layout.tail) return skip_record(record, "that is too short for its fields");
+    ++tally_.events[event->index].samples;
+    seen_sample_ = true;
+    if (layout.time != 0) time = load<uint64_t>(record.data + layout.time, record.order);
+    if (layout.pid != 0) {
+      pid = Pid{load<int32_t>(record.data + layout.pid, record.order)};
+      tid = Tid{load<int32_t>(record.data + layout.pid + 4, record.order)};
+    }
+  } else {
+    ++tally_.records[record.type];
+    if (record.type == RecordType::CallchainDeferred) amender_.expect_deferred_chains();
+    if (event == nullptr) event = &events_[0];  // what it says of threads and maps holds all the same
+    const perfdata::Trailer trailer = perfdata::parse_trailer(record, *event);
+    time = trailer.time;
+    pid = trailer.pid;
+    tid = trailer.tid;
+  }
+
+  if (!sorts_ || time == 0 || time == UINT64_MAX) {
+    hold_current_block(batch);
+    return deliver(record, *event, time == UINT64_MAX ? 0 : time, pid, tid, batch);
+  }
+  TimeSorter::Entry& entry = sorter_.add(time, record.data, reader_.block());
+  entry.pid = pid;
+  entry.tid = tid;
+  entry.event = event->index;
+  entry.size = record.size;
+  entry.misc = record.misc;
+  entry.type = raw(record.type);
+}
+
+void Sequencer::read_until_release(Batch& batch) {
+  const bool is_stream = recording_.is_stream();
+  const perfdata::Block* last_block = nullptr;
+  for (Record record; !is_full(batch);) {
+    if (is_stream && !batch.items.empty() && !reader_.has_bytes_at_hand()) return;
+    if (!reader_.next(record)) {
+      input_ended_ = true;
+      return sorter_.release_all();
+    }
+    if (reader_.block().get() != last_block) {
+      last_block = reader_.block().get();
+      if (plan_.on_progress) plan_.on_progress(reader_.position(), recording_.size());
+    }
+    if (perfdata::is_kernel_record(record.type)) {
+      take_record(record, batch);
+    } else {
+      take_recorder_record(record, batch);
+      if (sorter_.has_released()) return;
+    }
+  }
+}
+
+void Sequencer::finish(Batch& batch) {
+  finished_ = true;
+  amender_.flush(batch);
+  uint64_t samples = 0;
+  for (const Tally::PerEvent& event : tally_.events) samples += event.samples;
+  const auto add_count = [&](RecordType type, uint64_t count) {
+    if (count > 0) tally_.records[type] = count;
+  };
+  add_count(RecordType::Sample, samples);
+  add_count(RecordType::Compressed, reader_.compressed_record_count(RecordType::Compressed));
+  add_count(RecordType::Compressed2, reader_.compressed_record_count(RecordType::Compressed2));
+
+  Diagnostics& diagnostics = recording_.diagnostics();
+  if (tally_.lost() > 0) {
+    diagnostics.warn(fmt::format("{} records were lost while recording, beside {} samples kept; a larger buffer "
+                                 "(record -m) or a lower rate helps",
+                                 tally_.lost(), samples));
+  }
+  if (tally_.guest_samples > 0) {
+    diagnostics.note(fmt::format("{} samples from virtual machines are left out", tally_.guest_samples));
+  }
+}
+
+bool Sequencer::next(Batch& batch) {
+  batch_bytes_ = 0;
+  batch.items.clear();
+  batch.blocks.clear();
+  batch.threads.clear();
+  batch.amendments.clear();
+  if (finished_) return false;
+  batch.serial = ++serial_;
+  batch.items.reserve(plan_.batch_size);
+
+  while (!is_full(batch) && !finished_) {
+    if (sorter_.has_released()) {
+      deliver_released(batch);
+    } else if (input_ended_) {
+      finish(batch);
+    } else if (!batch.items.empty() && recording_.is_stream() && !reader_.has_bytes_at_hand()) {
+      break;
+    } else {
+      read_until_release(batch);
+    }
+  }
+  for (Stage* stage : plan_.stages) {
+    stage->advance(batch);
+    if (finished_) stage->finish(batch);
+  }
+  if (plan_.on_progress) plan_.on_progress(reader_.position(), recording_.size());
+  return true;
+}
+
+}  // namespace perfly::session

@@ -1,0 +1,59 @@
+// Turns a recording's records into batches: sorts them, applies those about threads and maps, and gives each sample
+// its thread. It is the serial part of every analysis, so it reads as little of a sample as it can.
+#pragma once
+
+#include "perfdata/recording.h"
+#include "session/batch.h"
+#include "session/plan.h"
+#include "session/sample_amender.h"
+#include "session/tally.h"
+#include "session/thread_table.h"
+#include "session/time_sorter.h"
+
+namespace perfly::session {
+
+class Sequencer {
+ public:
+  Sequencer(perfdata::Recording& recording, ObjectFinder& objects, ThreadTable& threads, Tally& tally, Plan plan);
+
+  // Empties the batch and fills it again. It may stay empty. False at the end.
+  bool next(Batch& batch);
+
+ private:
+  // Samples with stack copies would otherwise keep much of the file resident.
+  static constexpr size_t kMostBatchBytes = 1 << 20;
+
+  bool is_full(const Batch& batch) const {
+    return batch.items.size() >= plan_.batch_size || batch_bytes_ >= kMostBatchBytes;
+  }
+  void read_until_release(Batch& batch);
+  void take_record(const perfdata::Record& record, Batch& batch);
+  void take_recorder_record(const perfdata::Record& record, Batch& batch);
+  void skip_record(const perfdata::Record& record, std::string_view reason);
+  void hold_current_block(Batch& batch);
+  void deliver_released(Batch& batch);
+  void deliver(const perfdata::Record& record, const perfdata::Event& event, uint64_t time, Pid pid, Tid tid, Batch& batch);
+  void deliver_side_band(Item item, Pid pid, Tid tid, Batch& batch);
+  void apply_side_band(const Item& item, Pid& pid, Tid& tid);
+  const Thread* pin_thread(Pid pid, Tid tid, Batch& batch);
+  void finish(Batch& batch);
+
+  perfdata::Recording& recording_;
+  perfdata::RecordReader& reader_;
+  const perfdata::EventList& events_;
+  ObjectFinder& objects_;
+  ThreadTable& threads_;
+  Tally& tally_;
+  Plan plan_;
+  TimeSorter sorter_;
+  SampleAmender amender_;
+  bool sorts_;
+  bool trusts_rounds_;
+  bool seen_sample_ = false;
+  bool input_ended_ = false;
+  bool finished_ = false;
+  uint64_t serial_ = 0;
+  size_t batch_bytes_ = 0;
+};
+
+}  // namespace perfly::session

@@ -1,0 +1,82 @@
+// One pass over one recording, with the threads, objects and frames that it reveals. Every analysis starts here:
+//
+//     Session session("perf.data", options);
+//     auto workers = session.run(plan, [&] { return std::make_unique<Counter>(session); });
+//
+// or, on one thread, `session.start(plan)` and then `session.next(batch)` until it returns false.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "perfdata/recording.h"
+#include "session/frame_table.h"
+#include "session/plan.h"
+#include "session/sample_filter.h"
+#include "session/stack_options.h"
+#include "session/tally.h"
+#include "symbols/object_store.h"
+
+namespace perfly::session {
+
+struct SessionOptions {
+  symbols::SymbolOptions symbols;  // the session fills in what the recording says
+  FilterOptions filter;            // analyses apply it, through Session::filter
+  StackOptions stacks;
+  unsigned jobs = 0;  // threads; 0 for one on each CPU
+  ProgressCallback on_progress;
+};
+
+class Session {
+ public:
+  Session(std::unique_ptr<perfdata::Recording> recording, SessionOptions options);
+  Session(const std::string& path, SessionOptions options);
+  ~Session();
+
+  const SessionOptions& options() const { return options_; }
+  perfdata::Recording& recording() { return *recording_; }
+  const perfdata::Header& header() const { return recording_->header(); }
+  Diagnostics& diagnostics() { return recording_->diagnostics(); }
+  symbols::ObjectStore& objects() { return objects_; }
+  FrameTable& frames() { return frames_; }
+  const SampleFilter& filter() const { return filter_; }
+  unsigned jobs() const { return options_.jobs; }
+
+  // These two are complete after the run.
+  const Tally& tally() const { return tally_; }
+  const std::deque<Task>& tasks() const;
+
+  // For analyses that name code: has the objects with samples loaded beside the run. Call it before the run.
+  void preload_symbols();
+
+  void start(Plan plan);
+  // Empties the batch and fills it again. It may stay empty. False at the end.
+  bool next(Batch& batch);
+
+  // Reads the recording with a worker from `make_worker()`, a unique_ptr, on each thread; returns them for merging.
+  template <class MakeWorker>
+  auto run(Plan plan, MakeWorker make_worker) {
+    std::vector<decltype(make_worker())> workers;
+    std::vector<Worker*> plain;
+    plain.reserve(jobs());
+    for (unsigned count = 0; count < jobs(); ++count) plain.push_back(workers.emplace_back(make_worker()).get());
+    run_workers(std::move(plan), plain);
+    return workers;
+  }
+
+ private:
+  struct Pass;
+  void run_workers(Plan plan, std::span<Worker* const> workers);
+
+  std::unique_ptr<perfdata::Recording> recording_;
+  SessionOptions options_;
+  symbols::ObjectStore objects_;
+  FrameTable frames_;
+  SampleFilter filter_;
+  Tally tally_;
+  std::unique_ptr<Pass> pass_;
+};
+
+}  // namespace perfly::session

@@ -1,0 +1,33 @@
+// Threads: one Task for the whole life of each, and a Thread for each state that samples saw it in.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/types.h"
+#include "session/address_space.h"
+
+namespace perfly::session {
+
+// Lives as long as the session. A reused tid is a new Task.
+struct Task {
+  uint32_t index;  // dense, in order of appearance
+  Tid tid;
+  // The sequencer changes these, so read them from a Stage or after the run.
+  Pid pid;
+  const std::string* first_name;  // ":TID" until one is known
+  const std::string* last_name;
+};
+
+// Never changes. Its batch keeps it alive, and shared_from_this() does so for longer.
+struct Thread : std::enable_shared_from_this<Thread> {
+  const Task* task = nullptr;
+  Pid pid{};
+  Tid tid{};
+  const std::string* comm = nullptr;  // lives as long as the session; equal names have equal pointers
+  bool named = false;                 // false while `comm` is ":TID"
+  AddressSpace space;
+  std::shared_ptr<const KernelSpace> kernel;
+};
+
+}  // namespace perfly::session

@@ -1,0 +1,123 @@
+#include "session/thread_table.h"
+
+namespace perfly::session {
+
+ThreadTable::ThreadTable(ObjectFinder& objects) : objects_(objects) { change_kernel(); }
+
+ThreadTable::Entry& ThreadTable::add(Pid pid, Tid tid) {
+  const bool leads = pid == Pid::None || tid == main_thread_of(pid);
+  auto process = leads ? std::make_shared<Process>() : find_or_add(pid, main_thread_of(pid)).process;
+  const bool is_idle = tid == Tid{0};
+  const std::string* name = &*names_.insert(is_idle ? "swapper" : ":" + std::to_string(raw(tid))).first;
+  Task& task = tasks_.emplace_back(Task{static_cast<uint32_t>(tasks_.size()), tid, pid, name, name});
+  return entries_[tid] = Entry{.process = std::move(process), .task = &task, .pid = pid, .named = is_idle};
+}
+
+ThreadTable::Entry& ThreadTable::find_or_add(Pid pid, Tid tid) {
+  const auto found = entries_.find(tid);
+  if (found == entries_.end()) return add(pid, tid);
+  Entry& entry = found->second;
+  if (entry.pid == pid || pid == Pid::None) return entry;
+  // The tid is in use again, and the record of the fork was lost. Any dying thread may have the tid -1.
+  if (entry.exited || tid == Tid::None) return add(pid, tid);
+  if (entry.pid != Pid::None) return entry;
+
+  entry.pid = entry.task->pid = pid;
+  entry.view = nullptr;
+  entry.checked_at = 0;
+  std::shared_ptr<Process> process = find_or_add(pid, main_thread_of(pid)).process;
+  Entry& moved = entries_[tid];
+  moved.process = std::move(process);
+  return moved;
+}
+
+const std::shared_ptr<const KernelSpace>& ThreadTable::kernel() {
+  if (kernel_view_) return kernel_view_;
+  auto view = std::make_shared<KernelSpace>(kernel_);
+  if (view->image.object == nullptr) view->image = objects_.unmapped_kernel_image();
+  return kernel_view_ = std::move(view);
+}
+
+ThreadTable::Entry& ThreadTable::refreshed(Pid pid, Tid tid) {
+  Entry& entry = find_or_add(pid, tid);
+  entry.checked_at = version_;
+  const AddressSpace& space = entry.process->space;
+  if (entry.view && entry.view->space.version() == space.version() && entry.view->kernel == kernel()) return entry;
+  auto view = std::make_shared<Thread>();
+  view->task = entry.task;
+  view->pid = entry.pid;
+  view->tid = tid;
+  view->comm = entry.task->last_name;
+  view->named = entry.named;
+  view->space = space;
+  view->kernel = kernel();
+  entry.view = std::move(view);
+  entry.pinned_in = 0;
+  return entry;
+}
+
+void ThreadTable::rename(Entry& entry, const std::string* name) {
+  if (!entry.named) entry.task->first_name = name;
+  entry.task->last_name = name;
+  entry.named = true;
+  entry.view = nullptr;
+  entry.checked_at = 0;
+}
+
+void ThreadTable::apply_comm(const perfdata::CommRecord& comm) {
+  rename(find_or_add(comm.pid, comm.tid), &*names_.emplace(comm.name).first);
+}
+
+void ThreadTable::apply_fork(const perfdata::TaskRecord& fork, bool synthesized) {
+  // A synthesized fork describes a thread that was running already, so what is known of it stays.
+  if (const auto known = entries_.find(fork.tid); synthesized && known != entries_.end() && !known->second.exited) return;
+  const Entry parent = find_or_add(fork.parent_pid, fork.parent_tid);
+  const bool parent_is_stale = parent.pid != fork.parent_pid;
+  Entry& child = add(fork.pid, fork.tid);
+  if (parent_is_stale) return;
+  if (parent.named) rename(child, parent.task->last_name);
+  if (fork.pid != fork.parent_pid && !synthesized && child.process->space.version() == 0) {
+    child.process->space = parent.process->space;
+    ++version_;
+  }
+}
+
+void ThreadTable::apply_exit(const perfdata::TaskRecord& exit) {
+  if (const auto found = entries_.find(exit.tid); found != entries_.end()) found->second.exited = true;
+}
+
+KernelSpace& ThreadTable::change_kernel() {
+  kernel_view_ = nullptr;
+  kernel_.version = ++version_;
+  return kernel_;
+}
+
+void ThreadTable::apply_mmap(const perfdata::MmapRecord& mmap, perfdata::CpuMode mode) {
+  using perfdata::CpuMode;
+  if (mode == CpuMode::GuestKernel || mode == CpuMode::GuestUser) return;
+  if (mode == CpuMode::Kernel) {
+    if (ObjectFinder::is_kernel_image(mmap.path)) {
+      change_kernel().image = objects_.kernel_image(mmap);
+    } else if (ObjectFinder::is_module(mmap.path)) {
+      KernelSpace& kernel = change_kernel();
+      kernel.extensions.map(objects_.module_mapping(mmap), kernel.version);
+    }
+    return;
+  }
+  AddressSpace& space = find_or_add(mmap.pid, mmap.tid).process->space;
+  if (symbols::is_jit_dump_path(mmap.path)) {
+    space.set_jit_dump(objects_.store().jit_dump(mmap.path), ++version_);
+  } else {
+    space.map(objects_.user_mapping(mmap), ++version_);
+  }
+}
+
+void ThreadTable::apply_ksymbol(const perfdata::KsymbolRecord& symbol) {
+  KernelSpace& kernel = change_kernel();
+  const Address end{raw(symbol.start) + symbol.length};
+  if (symbol.is_removal()) return kernel.extensions.unmap(symbol.start, end, kernel.version);
+  const symbols::Object& object = objects_.store().kernel_symbol(symbol.name, symbol.start, symbol.length);
+  kernel.extensions.map({symbol.start, end, 0, &object, true}, kernel.version);
+}
+
+}  // namespace perfly::session
