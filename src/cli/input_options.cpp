@@ -33,7 +33,8 @@ void add_filter_names(std::string_view text, std::vector<std::string>& names) {
     if (text[at] == ',' && depth == 0) add(text.substr(start, at - start)), start = at + 1;
   }
   // Brackets that do not pair up are those of an operator.
-  for (const std::string_view item : depth == 0 ? std::vector{text.substr(start)} : split(text.substr(start), ',')) add(item);
+  for (const std::string_view item : depth == 0 ? std::vector{text.substr(start)} : split(text.substr(start), ','))
+    add(item);
 }
 
 void add_filter_ids(std::string_view text, std::vector<int32_t>& ids) {
@@ -45,13 +46,13 @@ void add_filter_ids(std::string_view text, std::vector<int32_t>& ids) {
 }
 
 std::string default_input_path() {
-  struct stat status {};
+  struct stat status{};
   const bool piped = fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
   return piped ? "-" : "perf.data";
 }
 
 void check_input_owner(const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   if (path == "-" || stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) return;
   if (status.st_uid != 0 && status.st_uid != geteuid()) {
     throw Error::in_file(ErrorKind::Permission, path, "not owned by you or by root; use -f to read it all the same");
@@ -75,7 +76,8 @@ void InputOptions::declare_symbols(Options& options) {
   options.value("--vmlinux", "FILE", "the recorded kernel's image", symbols.vmlinux);
   options.flag("--demangle", "demangle C++ and Rust names (default)", symbols.demangle);
   options.flag("--inline", "show inlined functions in stacks (default)", session_options.stacks.inlined);
-  options.number("--max-stack", "N", "the most frames to take of a stack (default: 127)", session_options.stacks.max_depth);
+  options.number("--max-stack", "N", "the most frames to take of a stack (default: 127)",
+                 session_options.stacks.max_depth);
 }
 
 void InputOptions::declare_filters(Options& options, std::string_view letters) {

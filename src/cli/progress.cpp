@@ -35,8 +35,8 @@ struct Progress::Painter {
     for (; !wake.wait_for(lock, frame == 0 ? kQuietTime : kInterval, [this] { return stopped; }); ++frame) {
       const uint64_t done = progress.done_;
       const uint64_t total = progress.total_;
-      const std::string amount = total > 0 ? fmt::format("{}%", std::min<uint64_t>(100 * done / total, 99))
-                                           : fmt::format("{} MB", done >> 20);
+      const std::string amount =
+          total > 0 ? fmt::format("{}%", std::min<uint64_t>(100 * done / total, 99)) : fmt::format("{} MB", done >> 20);
       std::fputs(fmt::format("\r{} Reading {}: {}\x1b[K", "|/-\\"[frame % 4], subject, amount).c_str(), stderr);
     }
     if (frame > 0) std::fputs("\r\x1b[K", stderr);

@@ -95,7 +95,8 @@ void read_hiperf_table(Cursor& body, Header& header) {
   }
 
   std::vector<uint8_t> id;
-  for (size_t at = 0; at + 2 <= hex_id.size(); at += 2) id.push_back(parse_unsigned(hex_id.substr(at, 2), 16).value_or(0));
+  for (size_t at = 0; at + 2 <= hex_id.size(); at += 2)
+    id.push_back(parse_unsigned(hex_id.substr(at, 2), 16).value_or(0));
   const CpuMode mode = table.kind == TableKind::Elf ? CpuMode::User : CpuMode::Kernel;
   if (!id.empty()) header.build_ids.push_back({table.path, BuildId(id), Pid::None, mode});
   header.embedded_tables.push_back(std::move(table));

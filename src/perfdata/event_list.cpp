@@ -12,8 +12,11 @@ namespace perfly::perfdata {
 Event& EventList::add(const Attr& attr) {
   if (events_.size() == kMaxEvents) throw Error(ErrorKind::Unsupported, fmt::format("more than {} events", kMaxEvents));
   const auto index = static_cast<uint32_t>(events_.size());
-  return events_.emplace_back(Event{
-      .index = index, .attr = attr, .layout = SampleLayout(attr), .trailer = TrailerLayout(attr), .group_leader = index});
+  return events_.emplace_back(Event{.index = index,
+                                    .attr = attr,
+                                    .layout = SampleLayout(attr),
+                                    .trailer = TrailerLayout(attr),
+                                    .group_leader = index});
 }
 
 void EventList::add_id(Event& event, uint64_t id) {

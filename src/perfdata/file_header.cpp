@@ -29,8 +29,10 @@ template <class... Args>
   struct Packer {
     std::string_view magic, name, unpacker;
   };
-  constexpr Packer kPackers[] = {{"\x1f\x8b", "gzip", "gunzip"},  {"\xfd\x37zXZ", "xz", "unxz"},
-                                 {"BZh", "bzip2", "bunzip2"},     {"\x28\xb5\x2f\xfd", "zstd", "unzstd"},
+  constexpr Packer kPackers[] = {{"\x1f\x8b", "gzip", "gunzip"},
+                                 {"\xfd\x37zXZ", "xz", "unxz"},
+                                 {"BZh", "bzip2", "bunzip2"},
+                                 {"\x28\xb5\x2f\xfd", "zstd", "unzstd"},
                                  {"PK\x03\x04", "zip", "unzip"}};
   for (const Packer& packer : kPackers) {
     if (start.starts_with(packer.magic)) {
@@ -76,7 +78,8 @@ void read_events(Bytes file, FileSection table, uint64_t entry_size, Header& hea
     Event& event = header.events.add(parse_attr(entries.take(entry_size - kSectionSize), header.order));
     const FileSection ids = read_section(entries);
     if (!fits(ids.offset, ids.size, file.size()) || ids.size > id_bytes_left) {
-      diagnostics.count("an event's ids lie beyond the end of the file", table.offset + entries.position() - kSectionSize);
+      diagnostics.count("an event's ids lie beyond the end of the file",
+                        table.offset + entries.position() - kSectionSize);
       continue;
     }
     id_bytes_left -= ids.size;
@@ -89,7 +92,8 @@ void read_events(Bytes file, FileSection table, uint64_t entry_size, Header& hea
 void read_event_types(Bytes file, FileSection table, HeaderBuilder& builder) {
   constexpr size_t kNameSize = 64;
   if (!fits(table.offset, table.size, file.size())) return;
-  for (Cursor types(file.subspan(table.offset, table.size), builder.header().order); types.remaining() >= 8 + kNameSize;) {
+  for (Cursor types(file.subspan(table.offset, table.size), builder.header().order);
+       types.remaining() >= 8 + kNameSize;) {
     const uint64_t config = types.u64();
     builder.add_type_name(event_type::kTracepoint, config, types.padded_string(kNameSize));
   }
@@ -154,7 +158,8 @@ Bytes parse_file_header(Bytes file, HeaderBuilder& builder, Diagnostics& diagnos
   read_events(file, read_section(fields), attr_size, header, diagnostics);
   const FileSection data = read_section(fields);
   read_event_types(file, read_section(fields), builder);
-  const auto features = size >= kFileHeaderSize ? read_feature_bitmap(fields.take(32), header.order) : std::bitset<256>();
+  const auto features =
+      size >= kFileHeaderSize ? read_feature_bitmap(fields.take(32), header.order) : std::bitset<256>();
 
   if (data.offset < size || data.offset > file.size()) {
     reject_file("the header's data offset, {:#x}, lies outside the file's {} bytes", data.offset, file.size());
@@ -163,9 +168,9 @@ Bytes parse_file_header(Bytes file, HeaderBuilder& builder, Diagnostics& diagnos
   header.data_size = data.size;
   constexpr std::string_view kLosses = "its closing header sections (event names, build ids) are missing";
   if (data.size == 0 && !starts_with_feature_table(file, data.offset, features.count(), header.order)) {
-    diagnostics.count(fmt::format("the recording was never finished: its records are read to the end of the file, but {}",
-                                  kLosses),
-                      file.size());
+    diagnostics.count(
+        fmt::format("the recording was never finished: its records are read to the end of the file, but {}", kLosses),
+        file.size());
   } else if (!fits(data.offset, data.size, file.size())) {
     diagnostics.count(fmt::format("the file is cut short: {} of its {} bytes of records and {}",
                                   data.size - (file.size() - data.offset), data.size, kLosses),

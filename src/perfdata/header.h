@@ -70,7 +70,7 @@ struct BuildIdEntry {
 
 // The symbols of one object, which simpleperf and hiperf store in the recording.
 struct EmbeddedTable {
-  enum class Kind { Kernel, Module, Elf, Dex, Other };
+  enum class Kind : uint32_t { Kernel, Module, Elf, Dex, Other };
   struct Symbol {
     uint64_t address;
     uint64_t size;
@@ -78,7 +78,7 @@ struct EmbeddedTable {
   };
   std::string path;
   Kind kind = Kind::Other;
-  uint64_t base_address = 0;                  // of the first executable segment
+  uint64_t base_address = 0;                 // of the first executable segment
   std::optional<uint64_t> base_file_offset;  // of the same; old recordings lack it
   std::vector<Symbol> symbols;
 };

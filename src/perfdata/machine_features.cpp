@@ -62,7 +62,12 @@ void parse_scheduler_domains(Cursor body, Machine& machine) {
 NumaNode read_numa_node(Cursor& body) { return {body.u32(), body.u64(), body.u64(), read_header_string(body)}; }
 
 CpuCache read_cpu_cache(Cursor& body) {
-  return {body.u32(), body.u32(), body.u32(), body.u32(), read_header_string(body), read_header_string(body),
+  return {body.u32(),
+          body.u32(),
+          body.u32(),
+          body.u32(),
+          read_header_string(body),
+          read_header_string(body),
           read_header_string(body)};
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/error.h"
 #include "perfdata/stream_source.h"
 #include "perfdata/zstd_stream.h"
@@ -21,7 +23,8 @@ class JoinedBlock : public Block {
 
 void check_payload_size(uint64_t size) {
   if (size <= RecordReader::kMaxPayload) return;
-  throw Error(ErrorKind::Format, fmt::format("a record claims {} bytes, over the limit of {}", size, RecordReader::kMaxPayload));
+  throw Error(ErrorKind::Format,
+              fmt::format("a record claims {} bytes, over the limit of {}", size, RecordReader::kMaxPayload));
 }
 
 }  // namespace
@@ -65,7 +68,8 @@ bool RecordReader::next_decompressed(Record& record) {
 bool RecordReader::take_payload(const Record& record, RecordSplitter& from) {
   constexpr uint32_t kLargestTracingDataRecord = 16;
   if (record.type == RecordType::Auxtrace) {
-    diagnostics_.note("the recording has AUX data (a hardware trace such as Intel PT or CoreSight), which is not decoded");
+    diagnostics_.note(
+        "the recording has AUX data (a hardware trace such as Intel PT or CoreSight), which is not decoded");
     return from.skip(record.body().u64());
   }
   payload_.clear();

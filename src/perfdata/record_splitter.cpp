@@ -53,7 +53,8 @@ bool RecordSplitter::records_begin_at(size_t distance) {
   for (int checked = 0; checked < kRecordsToCheck; ++checked) {
     if (!fill(distance + kRecordHeaderSize)) return available() == distance;
     const Record record = header_at(distance);
-    if (record.size < kRecordHeaderSize || record.size > UINT16_MAX || record_type_name(record.type).empty()) return false;
+    if (record.size < kRecordHeaderSize || record.size > UINT16_MAX || record_type_name(record.type).empty())
+      return false;
     if (record.type == RecordType::Auxtrace || record.type == RecordType::HeaderTracingData) break;
     distance += record.size;
   }

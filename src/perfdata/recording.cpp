@@ -38,7 +38,7 @@ class DescriptorStream : public ByteStream {
 };
 
 struct stat status_of(const FileDescriptor& file, const std::string& name) {
-  struct stat status {};
+  struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) throw Error::from_errno(name, errno);
   return status;
 }
@@ -111,7 +111,8 @@ void Recording::open_mapped(const FileDescriptor& file, HeaderBuilder& builder) 
   const Bytes bytes = mapped->bytes();
   identify_format(bytes, header_);
   header_.modified_time = status_of(file, name_).st_mtime;
-  const Bytes records = header_.is_pipe ? bytes.subspan(kPipeHeaderSize) : parse_file_header(bytes, builder, diagnostics_);
+  const Bytes records =
+      header_.is_pipe ? bytes.subspan(kPipeHeaderSize) : parse_file_header(bytes, builder, diagnostics_);
   size_ = bytes.size();
   reader_ = std::make_unique<RecordReader>(header_.order, diagnostics_);
   reader_->add_file(std::make_unique<MappedSource>(mapped, records));
@@ -143,7 +144,8 @@ void Recording::open_stream(std::unique_ptr<ByteStream> stream, HeaderBuilder& b
 void Recording::add_directory_files(const std::string& directory) {
   uint64_t expected = 0;
   for (const uint64_t number : numbered_data_files(directory)) {
-    if (number != expected) diagnostics_.warn("data." + std::to_string(expected) + " is missing, and its samples with it");
+    if (number != expected)
+      diagnostics_.warn("data." + std::to_string(expected) + " is missing, and its samples with it");
     expected = number + 1;
     const auto mapped = std::make_shared<MappedFile>(directory + "/data." + std::to_string(number));
     size_ += mapped->bytes().size();

@@ -96,7 +96,7 @@ struct Sample {
   Bytes raw;
   BranchStack branches;
   Registers user_registers;
-  Bytes user_stack;               // the part of the copy that holds data
+  Bytes user_stack;              // the part of the copy that holds data
   uint64_t user_stack_room = 0;  // the size of the copy
   uint64_t weight = 0;
   uint16_t instruction_latency = 0;

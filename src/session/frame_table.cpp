@@ -18,7 +18,8 @@ const std::vector<const Frame*>& FrameTable::find_source_levels(const Frame& fra
   const std::lock_guard lock(shard.mutex);
   if (const auto* found_meanwhile = frame.levels_.load(std::memory_order_acquire)) return *found_meanwhile;
   std::vector<const Frame*>& levels = shard.levels.emplace_back();
-  for (const symbols::SourceFrame& source : sources) levels.push_back(&shard.frames.emplace_back(next_id_++, frame, source));
+  for (const symbols::SourceFrame& source : sources)
+    levels.push_back(&shard.frames.emplace_back(next_id_++, frame, source));
   if (levels.empty()) levels.push_back(&frame);
   frame.levels_.store(&levels, std::memory_order_release);
   return levels;

@@ -70,7 +70,7 @@ Mapping ObjectFinder::kernel_image(const perfdata::MmapRecord& mmap) const {
   const size_t bracket = mmap.path.find(']');
   const std::string reference(bracket == std::string_view::npos ? "" : mmap.path.substr(bracket + 1));
   const BuildId id = mmap.build_id.empty() ? kernel_build_id_ : mmap.build_id;
-  Mapping mapping = mapping_of(mmap, store_.kernel({id, reference, Address{mmap.page_offset}}));
+  Mapping mapping = mapping_of(mmap, store_.kernel({id, reference, Address{mmap.page_offset}, mmap.length}));
   if (mmap.start == Address{0} && mmap.length == 0) mapping.end = Address{UINT64_MAX};
   return mapping;
 }

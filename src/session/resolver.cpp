@@ -23,7 +23,8 @@ bool Resolver::count_malformed(const Batch& batch, const Item& item) {
 const Frame& Resolver::find_frame(const Item& item, uint64_t version, perfdata::CpuMode mode, Address address) {
   const Mapping* found = mapping(*item.thread, mode, address);
   const symbols::Object* dump = mode == perfdata::CpuMode::User ? item.thread->space.jit_dump() : nullptr;
-  const bool may_be_jit_code = dump != nullptr && (found == nullptr || found->object->kind() != symbols::ObjectKind::File);
+  const bool may_be_jit_code =
+      dump != nullptr && (found == nullptr || found->object->kind() != symbols::ObjectKind::File);
   if (may_be_jit_code) {
     if (const auto offset = dump->jit_offset(address, item.time)) return frames_.intern(dump, *offset);
   }

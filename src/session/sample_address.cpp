@@ -1,5 +1,7 @@
 #include "session/sample_address.h"
 
+#include <elf.h>
+
 #include "session/resolver.h"
 #include "symbols/elf_file.h"
 
@@ -16,9 +18,10 @@ std::optional<uint64_t> load_bias(const Mapping& code) {
     return middle ? std::optional(raw(code.start) + length / 2 - raw(*middle)) : std::nullopt;
   }
   for (const auto& segment : elf->segments()) {
-    const uint64_t offset = raw(segment.offset);
-    if (segment.is_executable_load() && offset < code.page_offset + length && code.page_offset < offset + segment.file_size) {
-      return raw(code.start) - code.page_offset + offset - raw(segment.address);
+    const bool is_code = segment.type == PT_LOAD && (segment.flags & PF_X) != 0;
+    if (is_code && segment.offset < code.page_offset + length &&
+        code.page_offset < segment.offset + segment.file_size) {
+      return raw(code.start) - code.page_offset + segment.offset - segment.address;
     }
   }
   return std::nullopt;
@@ -55,8 +58,8 @@ Location locate(const Item& item, perfdata::CpuMode mode, Address address) {
   }
   if (is_user && (mapping == nullptr || !mapping->executable)) {
     const std::optional<Location> variable = find_variable(item.thread->space, address);
-    const bool other_file = mapping != nullptr && mapping->object->kind() == symbols::ObjectKind::File &&
-                            variable && variable->object != mapping->object;
+    const bool other_file = mapping != nullptr && mapping->object->kind() == symbols::ObjectKind::File && variable &&
+                            variable->object != mapping->object;
     if (variable && !other_file) return *variable;
   }
   if (location.object != nullptr) location.symbol = location.object->find(location.offset);
@@ -79,8 +82,10 @@ bool addr_is_location(const perfdata::Attr& attr) {
     return attr.config == kPageFaults || attr.config == kMinorFaults || attr.config == kMajorFaults;
   }
   // AMD's IBS and Arm's SPE are precise without asking, and have PMUs of their own.
-  const bool is_memory_pmu = attr.type > perfdata::event_type::kBreakpoint && attr.samples(perfdata::sample_bit::kDataSrc);
-  return attr.type == perfdata::event_type::kBreakpoint || is_branch_trace(attr) || attr.precise_ip() > 0 || is_memory_pmu;
+  const bool is_memory_pmu =
+      attr.type > perfdata::event_type::kBreakpoint && attr.samples(perfdata::sample_bit::kDataSrc);
+  return attr.type == perfdata::event_type::kBreakpoint || is_branch_trace(attr) || attr.precise_ip() > 0 ||
+         is_memory_pmu;
 }
 
 Location resolve_addr(const Item& item, const perfdata::Sample& sample) {

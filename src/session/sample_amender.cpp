@@ -30,7 +30,8 @@ void SampleAmender::append(Item item, perfdata::U64Array deferred_chain, Batch& 
   const perfdata::Event& writer = *item.event;
   const bool has_ids = (writer.attr.read_format & perfdata::read_bit::kId) != 0;
   if (!writer.attr.samples(perfdata::sample_bit::kRead) || !has_ids || !decode_tail(item, sample_)) {
-    if (!deferred_chain.empty()) item.amendment = &batch.amendments.emplace_back(Amendment{.deferred_callchain = deferred_chain});
+    if (!deferred_chain.empty())
+      item.amendment = &batch.amendments.emplace_back(Amendment{.deferred_callchain = deferred_chain});
     batch.items.push_back(item);
     return;
   }

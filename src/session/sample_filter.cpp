@@ -46,14 +46,16 @@ SampleFilter::SampleFilter(FilterOptions options, const perfdata::Header& header
 }
 
 bool SampleFilter::in_time(uint64_t time) const {
-  return times_.empty() || time == 0 ||
-         std::ranges::any_of(times_, [time](const TimeRange& range) { return time >= range.first && time <= range.last; });
+  return times_.empty() || time == 0 || std::ranges::any_of(times_, [time](const TimeRange& range) {
+           return time >= range.first && time <= range.last;
+         });
 }
 
 bool SampleFilter::on_cpu(int32_t cpu) const {
   const auto number = static_cast<uint64_t>(cpu);
-  return cpus_.empty() ||
-         std::ranges::any_of(cpus_, [number](const auto& range) { return number >= range.first && number <= range.second; });
+  return cpus_.empty() || std::ranges::any_of(cpus_, [number](const auto& range) {
+           return number >= range.first && number <= range.second;
+         });
 }
 
 bool SampleFilter::in_window(const Item& item, const perfdata::Sample& sample) const {
@@ -70,7 +72,8 @@ bool SampleFilter::matches_code(const Frame& frame) const {
   if (!allows(options_.objects, object->name()) && !allows(options_.objects, object->path())) return false;
   if (options_.symbols.empty()) return true;
   const symbols::Symbol* symbol = frame.symbol();
-  return symbol != nullptr && (allows(options_.symbols, symbol->name()) || allows(options_.symbols, symbol->full_name()));
+  return symbol != nullptr &&
+         (allows(options_.symbols, symbol->name()) || allows(options_.symbols, symbol->full_name()));
 }
 
 }  // namespace perfly::session

@@ -11,7 +11,8 @@ using perfdata::CpuMode;
 using perfdata::Record;
 using perfdata::RecordType;
 
-Sequencer::Sequencer(perfdata::Recording& recording, ObjectFinder& objects, ThreadTable& threads, Tally& tally, Plan plan)
+Sequencer::Sequencer(perfdata::Recording& recording, ObjectFinder& objects, ThreadTable& threads, Tally& tally,
+                     Plan plan)
     : recording_(recording),
       reader_(recording.reader()),
       events_(recording.header().events),
@@ -215,9 +216,10 @@ void Sequencer::finish(Batch& batch) {
 
   Diagnostics& diagnostics = recording_.diagnostics();
   if (tally_.lost() > 0) {
-    diagnostics.warn(fmt::format("{} records were lost while recording, beside {} samples kept; a larger buffer "
-                                 "(record -m) or a lower rate helps",
-                                 tally_.lost(), samples));
+    diagnostics.warn(
+        fmt::format("{} records were lost while recording, beside {} samples kept; a larger buffer "
+                    "(record -m) or a lower rate helps",
+                    tally_.lost(), samples));
   }
   if (tally_.guest_samples > 0) {
     diagnostics.note(fmt::format("{} samples from virtual machines are left out", tally_.guest_samples));

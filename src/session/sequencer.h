@@ -32,7 +32,8 @@ class Sequencer {
   void skip_record(const perfdata::Record& record, std::string_view reason);
   void hold_current_block(Batch& batch);
   void deliver_released(Batch& batch);
-  void deliver(const perfdata::Record& record, const perfdata::Event& event, uint64_t time, Pid pid, Tid tid, Batch& batch);
+  void deliver(const perfdata::Record& record, const perfdata::Event& event, uint64_t time, Pid pid, Tid tid,
+               Batch& batch);
   void deliver_side_band(Item item, Pid pid, Tid tid, Batch& batch);
   void apply_side_band(const Item& item, Pid& pid, Tid& tid);
   const Thread* pin_thread(Pid pid, Tid tid, Batch& batch);

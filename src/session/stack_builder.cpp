@@ -18,8 +18,11 @@ bool StackBuilder::add_chain(const Item& item, const perfdata::U64Array& chain, 
       continue;
     }
     if (entry == chain_marker::kUserDeferred) break;
-    if (entry != chain_marker::kKernel && entry != chain_marker::kUser && entry != chain_marker::kHypervisor) return false;
-    mode = entry == chain_marker::kKernel ? CpuMode::Kernel : entry == chain_marker::kUser ? CpuMode::User : CpuMode::Hypervisor;
+    if (entry != chain_marker::kKernel && entry != chain_marker::kUser && entry != chain_marker::kHypervisor)
+      return false;
+    mode = entry == chain_marker::kKernel ? CpuMode::Kernel
+           : entry == chain_marker::kUser ? CpuMode::User
+                                          : CpuMode::Hypervisor;
     version = Resolver::space_version(*item.thread, mode);
   }
   return true;

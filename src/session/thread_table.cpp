@@ -70,7 +70,8 @@ void ThreadTable::apply_comm(const perfdata::CommRecord& comm) {
 
 void ThreadTable::apply_fork(const perfdata::TaskRecord& fork, bool synthesized) {
   // A synthesized fork describes a thread that was running already, so what is known of it stays.
-  if (const auto known = entries_.find(fork.tid); synthesized && known != entries_.end() && !known->second.exited) return;
+  if (const auto known = entries_.find(fork.tid); synthesized && known != entries_.end() && !known->second.exited)
+    return;
   const Entry parent = find_or_add(fork.parent_pid, fork.parent_tid);
   const bool parent_is_stale = parent.pid != fork.parent_pid;
   Entry& child = add(fork.pid, fork.tid);

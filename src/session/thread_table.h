@@ -35,7 +35,8 @@ class ThreadTable {
   // With an up-to-date view. The reference holds until the next call.
   Entry& current(Pid pid, Tid tid) {
     const auto found = entries_.find(tid);
-    if (found != entries_.end() && found->second.checked_at == version_ && found->second.pid == pid) return found->second;
+    if (found != entries_.end() && found->second.checked_at == version_ && found->second.pid == pid)
+      return found->second;
     return refreshed(pid, tid);
   }
 
