@@ -1,0 +1,1 @@
+perfly_library(profile LINKS perfly_session)
