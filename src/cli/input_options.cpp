@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <exception>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -116,7 +117,16 @@ session::Session& InputOptions::open(std::unique_ptr<perfdata::Recording> record
 
 void InputOptions::finish() {
   progress_.end();
-  if (session_) tell(session_->diagnostics());
+  if (!session_) return;
+  tell(session_->diagnostics());
+  const double flawed = session_->flawed_share();
+  // After an error or a closed pipe, the counts are of only a part.
+  if (std::exchange(points_to_doctor, false) && std::uncaught_exceptions() == 0 &&
+      flawed > session::kTolerableFlawedShare) {
+    tell(fmt::format(
+        "note: {:.0f}% of the samples are lost, lack a symbol or have a cut stack; `perfly doctor -i {}` tells why",
+        100 * flawed, path.empty() || path == "-" ? "FILE" : printable(path)));
+  }
 }
 
 }  // namespace perfly::cli

@@ -33,6 +33,7 @@ class InputOptions {
 
   std::string path;  // empty for perf.data, or for standard input if that is a pipe
   bool force = false;
+  bool points_to_doctor = true;  // whether `finish` does so for a recording with many flaws
   session::SessionOptions session_options;
 
  private:

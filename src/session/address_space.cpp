@@ -78,6 +78,7 @@ void AddressSpace::unmap(Address start, Address end, uint64_t new_version) {
   const Mapping* last = start < end ? last_starting_by(Address{raw(end) - 1}) : nullptr;
   if (last == nullptr || last->end <= start) return;
 
+  if (last->executable || last->start > start) code_version_ = new_version;
   Tree left_remainder;
   Tree right_remainder;
   if (last->end > end) {
@@ -100,6 +101,7 @@ void AddressSpace::unmap(Address start, Address end, uint64_t new_version) {
 void AddressSpace::map(const Mapping& mapping, uint64_t new_version) {
   if (mapping.end <= mapping.start) return;
   unmap(mapping.start, mapping.end, new_version);
+  if (mapping.executable) code_version_ = new_version;
   auto [below, above] = split_tree(std::move(root_), mapping.start);
   root_ = join_trees(join_trees(std::move(below), leaf_of(mapping)), std::move(above));
 }

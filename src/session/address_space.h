@@ -28,6 +28,8 @@ class AddressSpace {
  public:
   // Two spaces of one session with the same version have the same content.
   uint64_t version() const { return version_; }
+  // The same for what is executable alone, which changes far less often.
+  uint64_t code_version() const { return code_version_; }
   const Mapping* find(Address address) const {
     const Mapping* mapping = last_starting_by(address);
     return mapping != nullptr && address < mapping->end ? mapping : nullptr;
@@ -48,6 +50,7 @@ class AddressSpace {
   std::shared_ptr<Node> root_;
   const symbols::Object* jit_dump_ = nullptr;
   uint64_t version_ = 0;
+  uint64_t code_version_ = 0;
 };
 
 // Modules and BPF programs come first, since old recordings give the kernel's image a range that covers them.

@@ -1,6 +1,7 @@
 // A place in an object's code. Each is resolved once for all processes, and lives as long as the session.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <string_view>
@@ -44,7 +45,8 @@ class Frame {
   mutable std::atomic<const symbols::Symbol*> symbol_ = nullptr;
   const symbols::Object* object_;
   FileOffset offset_;
-  mutable std::atomic<const std::vector<const Frame*>*> levels_ = nullptr;
+  // As an instruction's address, and as a return address.
+  mutable std::array<std::atomic<const std::vector<const Frame*>*>, 2> levels_{};
   const Frame* holder_ = this;
   symbols::SourceFrame source_;
 };

@@ -17,10 +17,10 @@ class FrameTable {
   const Frame& intern(const symbols::Object* object, FileOffset offset);
 
   // The functions inlined at a frame, innermost first, and last the function that holds them, each with its file and
-  // line. Without debug information, the frame itself.
-  std::span<const Frame* const> source_levels(const Frame& frame) {
-    const auto* levels = frame.levels_.load(std::memory_order_acquire);
-    return levels != nullptr ? *levels : find_source_levels(frame);
+  // line. Without debug information, the frame itself. For a return address, `follows_call` gives those of the call.
+  std::span<const Frame* const> source_levels(const Frame& frame, bool follows_call = false) {
+    const auto* levels = frame.levels_[follows_call].load(std::memory_order_acquire);
+    return levels != nullptr ? *levels : find_source_levels(frame, follows_call);
   }
 
   // Every id so far is below this.
@@ -34,7 +34,7 @@ class FrameTable {
     std::deque<std::vector<const Frame*>> levels;
   };
   Shard& shard_of(FileOffset offset) { return shards_[raw(offset) * 0x9e3779b97f4a7c15 >> 58]; }
-  const std::vector<const Frame*>& find_source_levels(const Frame& frame);
+  const std::vector<const Frame*>& find_source_levels(const Frame& frame, bool follows_call);
 
   std::array<Shard, 64> shards_;
   std::atomic<uint32_t> next_id_ = 0;

@@ -11,6 +11,7 @@ namespace perfly::session {
 Resolver::Resolver(Session& session)
     : session_(session),
       frames_(session.frames()),
+      flaws_(session.flaws().new_part()),
       cache_(static_cast<Slot*>(std::calloc(size_t{1} << kCacheBits, sizeof(Slot))), std::free) {
   if (!cache_) throw std::bad_alloc();
 }

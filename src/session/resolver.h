@@ -5,6 +5,7 @@
 
 #include "base/diagnostics.h"
 #include "session/batch.h"
+#include "session/flaw_count.h"
 #include "session/frame_table.h"
 
 namespace perfly::session {
@@ -36,6 +37,12 @@ class Resolver {
   // For an address whose mode is not recorded, as a branch's is not: the thread's maps, then the kernel's.
   const Frame& frame_in_either_space(const Item& item, Address address, perfdata::CpuMode& mode);
 
+  // Counts towards Session::flawed_share. A StackBuilder calls it for each stack; other analyses, for each sample.
+  void note_sample(const Frame& leaf, bool stack_is_cut = false) {
+    ++flaws_.seen;
+    flaws_.flawed += stack_is_cut || leaf.symbol() == nullptr ? 1 : 0;
+  }
+
   // Never 0. Addresses mean the same wherever it is equal, unless the space has a jitdump.
   static uint64_t space_version(const Thread& thread, perfdata::CpuMode mode) {
     if (mode == perfdata::CpuMode::User) return thread.space.version() + 1;
@@ -61,6 +68,7 @@ class Resolver {
 
   Session& session_;
   FrameTable& frames_;
+  FlawCount::Part& flaws_;
   std::unique_ptr<Slot[], void (*)(void*)> cache_;
 };
 

@@ -37,6 +37,7 @@ Session::Session(std::unique_ptr<perfdata::Recording> recording, SessionOptions 
     : recording_(std::move(recording)),
       options_(completed(std::move(options), header())),
       objects_(options_.symbols, diagnostics()),
+      unwind_tables_(diagnostics()),
       filter_(options_.filter, header()),
       pass_(std::make_unique<Pass>(header(), objects_)) {}
 

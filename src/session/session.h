@@ -12,12 +12,14 @@
 #include <vector>
 
 #include "perfdata/recording.h"
+#include "session/flaw_count.h"
 #include "session/frame_table.h"
 #include "session/plan.h"
 #include "session/sample_filter.h"
 #include "session/stack_options.h"
 #include "session/tally.h"
 #include "symbols/object_store.h"
+#include "unwind/table_store.h"
 
 namespace perfly::session {
 
@@ -41,12 +43,16 @@ class Session {
   Diagnostics& diagnostics() { return recording_->diagnostics(); }
   symbols::ObjectStore& objects() { return objects_; }
   FrameTable& frames() { return frames_; }
+  unwind::TableStore& unwind_tables() { return unwind_tables_; }
+  FlawCount& flaws() { return flaws_; }
   const SampleFilter& filter() const { return filter_; }
   unsigned jobs() const { return options_.jobs; }
 
-  // These two are complete after the run.
+  // These are complete after the run.
   const Tally& tally() const { return tally_; }
   const std::deque<Task>& tasks() const;
+  // The share of samples that are lost, or were noted as having no symbol or a cut stack.
+  double flawed_share() const { return flaws_.share(tally_); }
 
   // For analyses that name code: has the objects with samples loaded beside the run. Call it before the run.
   void preload_symbols();
@@ -74,6 +80,8 @@ class Session {
   SessionOptions options_;
   symbols::ObjectStore objects_;
   FrameTable frames_;
+  unwind::TableStore unwind_tables_;
+  FlawCount flaws_;
   SampleFilter filter_;
   Tally tally_;
   std::unique_ptr<Pass> pass_;

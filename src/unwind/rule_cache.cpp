@@ -1,5 +1,6 @@
 #include "unwind/rule_cache.h"
 
+#include "symbols/elf_file.h"
 #include "unwind/unwind_table.h"
 
 namespace perfly::unwind {

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "symbols/elf_file.h"
 #include "unwind/unwind_table.h"
 
 namespace perfly::unwind {

@@ -6,7 +6,6 @@
 #include <mutex>
 
 #include "base/diagnostics.h"
-#include "symbols/elf_file.h"
 #include "symbols/object.h"
 
 namespace perfly::unwind {
