@@ -1,0 +1,166 @@
+#include "profile/doctor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "profile/doctor_remedies.h"
+#include "session/session.h"
+
+namespace perfly::profile {
+namespace {
+
+constexpr uint64_t kLargestStackCopy = 65528;
+
+class ExaminingWorker final : public session::Worker {
+ public:
+  explicit ExaminingWorker(session::Session& session)
+      : resolver_(session), builder_(resolver_, {.max_depth = SIZE_MAX, .inlined = false}) {}
+
+  void process(const session::Batch& batch, TextBuffer& /*out*/) override {
+    for (const session::Item& item : batch.items) {
+      batch.prefetch_after(item);
+      if (!resolver_.decode(batch, item, sample_)) continue;
+      examiner.add(item, sample_, resolver_.frame(item, sample_.mode, sample_.ip), builder_.build(item, sample_));
+    }
+  }
+
+  Examiner examiner;
+
+ private:
+  session::Resolver resolver_;
+  session::StackBuilder builder_;
+  perfdata::Sample sample_;
+};
+
+class FindingWriter {
+ public:
+  FindingWriter(session::Session& session, const Examiner& examiner, Checkup& checkup)
+      : examiner_(examiner), checkup_(checkup), remedies_(session.options().symbols) {}
+
+  void add_recording_findings() {
+    if (checkup_.lost != 0) {
+      add("lost_samples", nullptr, checkup_.lost, "Samples were lost, because the recorder could not keep up.",
+          "Record with larger buffers (`-m 4096`), at a lower rate (`-F`), or to a faster disk.");
+    }
+    if (checkup_.throttles != 0) {
+      add("throttled", nullptr, 0,
+          fmt::format("The kernel paused sampling {} time{} because it took too long, so busy code counts too little.",
+                      checkup_.throttles, checkup_.throttles == 1 ? "" : "s"),
+          "Record at a lower rate (`-F`), or raise the limit: `sysctl kernel.perf_event_max_sample_rate=100000`.");
+    }
+  }
+
+  void add_stack_findings() {
+    const uint64_t size = examiner_.full_copy_size;
+    if (const uint64_t count = checkup_.stacks.copy_too_short - examiner_.unreadable_stacks) {
+      add("copy_too_short", nullptr, count, fmt::format("Stacks are deeper than the {} bytes that were copied.", size),
+          size < kLargestStackCopy
+              ? fmt::format("Record with `--call-graph dwarf,{}`.", std::min(8 * size, kLargestStackCopy))
+              : "No copy can be larger. Build with `-fno-omit-frame-pointer` and record with `--call-graph fp`.");
+    }
+    if (examiner_.unreadable_stacks != 0) {
+      add("stack_unreadable", nullptr, examiner_.unreadable_stacks,
+          "The kernel could copy only part of the stack: a page of it was not in memory, or it went on elsewhere.",
+          "A larger copy does not help. It is usual in page faults, in exec and exit, and on signal stacks.");
+    }
+    if (checkup_.stacks.unsupported != 0) {
+      add("unwinding_unsupported", nullptr, checkup_.stacks.unsupported,
+          "Stack copies were not unwound: only those of x86-64 and arm64 programs can be.",
+          "Build with `-fno-omit-frame-pointer` and record with `--call-graph fp`.");
+    }
+    if (examiner_.chains_at_limit != 0) {
+      add("chain_too_long", nullptr, examiner_.chains_at_limit,
+          "Call chains stop at the kernel's limit on their depth.",
+          "Run `sysctl kernel.perf_event_max_stack=1024`, record again, and read with `--max-stack 1024`.");
+    }
+  }
+
+  void add_object_findings(const symbols::Object* object, const Examiner::ObjectCounts& counts) {
+    if (object == nullptr) return add_unmapped_findings(counts);
+    const std::string& path = object->path();
+    const symbols::LoadStatus& status = object->status();
+    std::string reason = status.reason.empty() ? "no symbol covers their addresses" : status.reason;
+    if (reason.starts_with(path + " ")) reason.replace(0, path.size(), "it");
+    if (status.state == symbols::LoadState::Mismatch && counts.in_stack != 0) {
+      add("build_id_mismatch", object, counts.in_stack, fmt::format("{} is not what was recorded: {}.", path, reason),
+          remedies_.for_symbols(*object));
+    } else if (counts.without_symbol != 0) {
+      add("no_symbols", object, counts.without_symbol, fmt::format("Samples in {} have no symbol: {}.", path, reason),
+          remedies_.for_symbols(*object));
+    }
+    if (counts.binary_missing != 0) {
+      add("binary_missing", object, counts.binary_missing,
+          fmt::format("Stacks stop in {}, because unwinding needs the very file that was recorded.", path),
+          Remedies::for_binary(*object));
+    }
+    if (counts.no_unwind_info != 0) {
+      add("no_unwind_info", object, counts.no_unwind_info,
+          fmt::format("Stacks stop in {}, where there is neither unwind information nor a frame pointer.", path),
+          Remedies::for_unwind_information(*object));
+    }
+    if (counts.without_caller != 0) {
+      add("no_frame_pointers", object, counts.without_caller,
+          fmt::format("Stacks in {} have no caller; it was probably built without frame pointers.", path),
+          "Build it with `-fno-omit-frame-pointer`, or record with `--call-graph dwarf`.");
+    }
+  }
+
+ private:
+  void add_unmapped_findings(const Examiner::ObjectCounts& counts) {
+    const char* remedy =
+        "The records of mappings were lost, or the recorder could not read them. Record as root, with `-m 4096`.";
+    if (counts.without_symbol != 0) {
+      add("no_symbols", nullptr, counts.without_symbol, "Samples lie where the recording has no mapping.", remedy);
+    }
+    if (counts.binary_missing != 0) {
+      add("binary_missing", nullptr, counts.binary_missing, "Stacks start where the recording has no mapping.", remedy);
+    }
+  }
+
+  void add(std::string_view kind, const symbols::Object* object, uint64_t samples, std::string problem,
+           std::string remedy) {
+    const auto all = static_cast<double>(std::max<uint64_t>(checkup_.samples + checkup_.lost, 1));
+    checkup_.findings.push_back({kind, object != nullptr ? object->path() : "", samples,
+                                 static_cast<double>(samples) / all, std::move(problem), std::move(remedy)});
+  }
+
+  const Examiner& examiner_;
+  Checkup& checkup_;
+  Remedies remedies_;
+};
+
+}  // namespace
+
+Checkup examine(session::Session& session) {
+  session.preload_symbols();
+  Examiner total;
+  for (const auto& worker : session.run({}, [&] { return std::make_unique<ExaminingWorker>(session); })) {
+    total.merge(worker->examiner);
+  }
+  return conclude(session, total);
+}
+
+Checkup conclude(session::Session& session, const Examiner& examiner) {
+  const session::Tally& tally = session.tally();
+  Checkup checkup{.samples = examiner.samples,
+                  .lost = tally.lost(),
+                  .throttles = tally.count(perfdata::RecordType::Throttle),
+                  .stacks = examiner.stacks,
+                  .affected_share = session::flawed_share(examiner.affected, examiner.samples, tally)};
+  FindingWriter writer(session, examiner, checkup);
+  writer.add_recording_findings();
+  writer.add_stack_findings();
+  for (const auto& [object, counts] : examiner.objects) {
+    checkup.without_symbol += counts.without_symbol;
+    writer.add_object_findings(object, counts);
+  }
+  std::ranges::sort(checkup.findings, [](const Finding& left, const Finding& right) {
+    return std::tie(right.samples, left.kind, left.problem, left.remedy) <
+           std::tie(left.samples, right.kind, right.problem, right.remedy);
+  });
+  return checkup;
+}
+
+}  // namespace perfly::profile

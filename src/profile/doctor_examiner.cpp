@@ -1,0 +1,113 @@
+#include "profile/doctor_examiner.h"
+
+#include <algorithm>
+
+namespace perfly::profile {
+namespace {
+
+// kernel.perf_event_max_stack, which applies where the event does not say.
+constexpr size_t kKernelChainLimit = 127;
+
+size_t recorded_depth(const perfdata::U64Array& chain) {
+  size_t depth = 0;
+  for (size_t index = 0; index < chain.size(); ++index) depth += chain[index] < perfdata::chain_marker::kFirst ? 1 : 0;
+  return depth;
+}
+
+}  // namespace
+
+void Examiner::add(const session::Item& item, const perfdata::Sample& sample, const session::Frame& leaf,
+                   const session::Stack& stack) {
+  ++samples;
+  const auto add_nameless = [&](const session::Frame& frame) {
+    ObjectCounts& counts = objects[frame.object()];
+    if (std::exchange(counts.last_sample, samples) != samples) ++counts.in_stack;
+  };
+  const bool is_nameless = item.layout_event().attr.samples(perfdata::sample_bit::kIp) && leaf.symbol() == nullptr;
+  if (is_nameless) {
+    ++objects[leaf.object()].without_symbol;
+    add_nameless(leaf);
+  }
+  if (is_nameless || stack.is_cut()) ++affected;
+  for (const session::StackFrame& level : stack.frames) {
+    if (level.frame->symbol() == nullptr) add_nameless(*level.frame);
+  }
+
+  if (stack.end != unwind::StackEnd::NotUnwound) {
+    add_copy(sample, stack);
+  } else if (!stack.frames.empty()) {
+    add_recorded_chain(item, sample, stack);
+  }
+}
+
+void Examiner::add_copy(const perfdata::Sample& sample, const session::Stack& stack) {
+  const symbols::Object* last = stack.frames.empty() ? nullptr : stack.frames.back().frame->object();
+  if (stack.continued) {
+    ++stacks.continued;
+    return;
+  }
+  switch (stack.end) {
+    case unwind::StackEnd::NotUnwound:
+    case unwind::StackEnd::Whole:
+      ++stacks.whole;
+      break;
+    case unwind::StackEnd::Unsupported:
+      ++stacks.unsupported;
+      break;
+    case unwind::StackEnd::CopyTooShort:
+      ++stacks.copy_too_short;
+      if (sample.user_stack.empty() || sample.user_stack.size() < sample.user_stack_room) {
+        ++unreadable_stacks;
+      } else {
+        full_copy_size = std::max(full_copy_size, sample.user_stack_room);
+      }
+      break;
+    case unwind::StackEnd::NoUnwindInfo:
+      ++stacks.no_unwind_info;
+      ++objects[last].no_unwind_info;
+      break;
+    case unwind::StackEnd::BinaryMissing:
+      ++stacks.binary_missing;
+      ++objects[last].binary_missing;
+      break;
+  }
+}
+
+void Examiner::add_recorded_chain(const session::Item& item, const perfdata::Sample& sample,
+                                  const session::Stack& stack) {
+  ++stacks.not_unwound;
+  const size_t own_limit = item.layout_event().attr.sample_max_stack;
+  const size_t limit = own_limit != 0 ? own_limit : kKernelChainLimit;
+  if (sample.callchain.size() >= limit && recorded_depth(sample.callchain) == limit) ++chains_at_limit;
+
+  // Code without frame pointers shows as a user frame followed by nothing, or by some value that is not an address.
+  const auto is_user = [](const session::StackFrame& level) { return level.mode == perfdata::CpuMode::User; };
+  const auto first = std::ranges::find_if(stack.frames, is_user);
+  if (first == stack.frames.end() || first->frame->object() == nullptr) return;
+  const auto caller = std::find_if(first, stack.frames.end(),
+                                   [&](const session::StackFrame& level) { return level.address != first->address; });
+  if (caller == stack.frames.end() || caller->frame->object() == nullptr) {
+    ++objects[first->frame->object()].without_caller;
+  }
+}
+
+void Examiner::merge(const Examiner& other) {
+  samples += other.samples;
+  affected += other.affected;
+  for (const auto count :
+       {&StackCounts::not_unwound, &StackCounts::whole, &StackCounts::continued, &StackCounts::copy_too_short,
+        &StackCounts::no_unwind_info, &StackCounts::binary_missing, &StackCounts::unsupported}) {
+    stacks.*count += other.stacks.*count;
+  }
+  unreadable_stacks += other.unreadable_stacks;
+  full_copy_size = std::max(full_copy_size, other.full_copy_size);
+  chains_at_limit += other.chains_at_limit;
+  for (const auto& [object, counts] : other.objects) {
+    for (const auto count : {&ObjectCounts::without_symbol, &ObjectCounts::in_stack, &ObjectCounts::no_unwind_info,
+                             &ObjectCounts::binary_missing, &ObjectCounts::without_caller}) {
+      objects[object].*count += counts.*count;
+    }
+  }
+}
+
+}  // namespace perfly::profile

@@ -1,0 +1,54 @@
+// Counts the flaws of samples for the doctor. One for each worker.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+
+#include "session/stack_builder.h"
+
+namespace perfly::profile {
+
+// How the stacks ended. Each is in one count.
+struct StackCounts {
+  uint64_t not_unwound = 0;
+  uint64_t whole = 0;
+  uint64_t continued = 0;
+  uint64_t copy_too_short = 0;
+  uint64_t no_unwind_info = 0;
+  uint64_t binary_missing = 0;
+  uint64_t unsupported = 0;
+
+  uint64_t cut() const { return copy_too_short + no_unwind_info + binary_missing + unsupported; }
+  uint64_t copies() const { return whole + continued + cut(); }
+};
+
+struct Examiner {
+  struct ObjectCounts {
+    uint64_t without_symbol = 0;
+    uint64_t in_stack = 0;        // samples with any nameless frame in the object
+    uint64_t no_unwind_info = 0;  // stacks that end in it, for each reason
+    uint64_t binary_missing = 0;
+    uint64_t without_caller = 0;
+    uint64_t last_sample = 0;  // so that a sample counts once in `in_stack`
+  };
+
+  // `leaf` is the frame of the sample's own address.
+  void add(const session::Item& item, const perfdata::Sample& sample, const session::Frame& leaf,
+           const session::Stack& stack);
+  void merge(const Examiner& other);
+
+  uint64_t samples = 0;
+  uint64_t affected = 0;
+  StackCounts stacks;
+  uint64_t unreadable_stacks = 0;  // of the copies that were too short, those that the kernel could not fill
+  uint64_t full_copy_size = 0;     // the largest of the others
+  uint64_t chains_at_limit = 0;
+  absl::flat_hash_map<const symbols::Object*, ObjectCounts> objects;  // null stands for unmapped addresses
+
+ private:
+  void add_copy(const perfdata::Sample& sample, const session::Stack& stack);
+  void add_recorded_chain(const session::Item& item, const perfdata::Sample& sample, const session::Stack& stack);
+};
+
+}  // namespace perfly::profile
