@@ -68,6 +68,7 @@ void ElfImage::load_symbols() {
 
   std::vector<SymbolEntry> entries;
   entries.reserve(full.size() + exported.size());
+  populate(entries.data(), entries.capacity() * sizeof(SymbolEntry));
   if (source != nullptr && source->type() == ET_REL) {
     // A module's sections all start at 0, and the recording tells only where .text went.
     const auto text = std::ranges::find(source->sections(), ".text", &ElfSection::name);

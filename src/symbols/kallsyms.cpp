@@ -6,7 +6,7 @@ namespace perfly::symbols {
 namespace {
 
 // The kernel's own form of an address, 16 lower-case digits, eight at a time.
-bool read_eight_hex_digits(const char* text, uint64_t& value) {
+inline bool read_eight_hex_digits(const char* text, uint64_t& value) {
   constexpr uint64_t kEach = 0x0101010101010101;
   const auto digits = load<uint64_t>(reinterpret_cast<const uint8_t*>(text), ByteOrder::Big);
   uint64_t nibbles = ((digits & 0x0f * kEach) + (digits >> 6 & kEach) * 9) & 0x0f * kEach;
@@ -32,7 +32,9 @@ std::optional<uint64_t> take_kallsyms_address(std::string_view& line) {
 
 Kallsyms::Kallsyms(std::shared_ptr<const TextFile> text, std::string_view reference) : file(std::move(text)) {
   constexpr size_t kShortLine = 36;
+  constexpr size_t kUsualLine = 46;
   kernel.reserve(file->text().size() / kShortLine);
+  populate(kernel.data(), file->text().size() / kUsualLine * sizeof(SymbolEntry));
   LineReader lines(file->text());
   size_t number = 0;
   for (std::string_view line; lines.next(line);) {
@@ -62,9 +64,11 @@ Kallsyms::Kallsyms(std::shared_ptr<const TextFile> text, std::string_view refere
     const char lower = static_cast<char>(type | 0x20);
     const bool code = lower == 't' || lower == 'w';
     if ((!code && lower != 'd' && lower != 'b') || name.empty() || name.starts_with('$')) continue;
-    SymbolEntry entry = SymbolEntry::make(*address, 0, name, code ? SymbolKind::Function : SymbolKind::Variable);
+    SymbolEntry& entry = (module.empty() ? kernel : modules[module]).emplace_back();
+    entry.address = *address;
+    entry.set_name(name);
+    entry.kind = code ? SymbolKind::Function : SymbolKind::Variable;
     entry.binding = type == 'W' ? Binding::Weak : type == lower ? Binding::Local : Binding::Global;
-    (module.empty() ? kernel : modules[module]).push_back(entry);
   }
 }
 

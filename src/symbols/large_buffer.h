@@ -8,6 +8,10 @@
 
 namespace perfly::symbols {
 
+// Makes memory that is about to be written resident in one call, where the kernel can, instead of a fault for each
+// page.
+void populate(void* start, size_t size);
+
 class LargeBuffer {
  public:
   enum class Use { Sparse, Filled };

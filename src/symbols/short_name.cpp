@@ -51,11 +51,12 @@ size_t skip_qualifiers(std::string_view name, size_t at) {
   return at;
 }
 
-// Only what a demangler makes is shortened: "JS:*run file.js:3" and "vtable for X" stay as they are.
+// Only what a demangler makes is shortened: "JS:*run file.js:3" and Go's "main.(*T).Run" stay as they are.
 bool has_structure(std::string_view name) {
   if (name.find("::") != kNoEnd) return name.find('/') == kNoEnd || name.find("operator/") != kNoEnd;
   const size_t open = name.find('(');
-  return open != kNoEnd && open > 0 && name[open - 1] != ' ' && name.find(':') == kNoEnd;
+  if (open == kNoEnd || open == 0 || name.find(':') != kNoEnd) return false;
+  return name.starts_with("decltype ") || (name[open - 1] != ' ' && name[open - 1] != '.');
 }
 
 }  // namespace

@@ -23,7 +23,10 @@ void sort_by_address(std::vector<SymbolEntry>& entries) {
   uint64_t differing = 0;
   for (const SymbolEntry& entry : entries) differing |= entry.address ^ entries.front().address;
 
-  std::vector<SymbolEntry> sorted(entries.size());
+  std::vector<SymbolEntry> sorted;
+  sorted.reserve(entries.size());
+  populate(sorted.data(), entries.size() * sizeof(SymbolEntry));
+  sorted.resize(entries.size());
   for (unsigned shift = 0; shift < 64; shift += kDigitBits) {
     if ((differing >> shift & kDigitMask) == 0) continue;
     std::array<size_t, kDigitMask + 1> places{};

@@ -21,9 +21,13 @@ struct SymbolEntry {
   static SymbolEntry make(uint64_t address, uint64_t size, std::string_view name,
                           SymbolKind kind = SymbolKind::Function) {
     SymbolEntry entry{address, name.data(), size < UINT32_MAX ? static_cast<uint32_t>(size) : UINT32_MAX};
-    entry.name_size = name.size() < kEndsAtNul ? name.size() : kEndsAtNul - 1;
+    entry.set_name(name);
     entry.kind = kind;
     return entry;
+  }
+  void set_name(std::string_view name) {
+    text = name.data();
+    name_size = name.size() < kEndsAtNul ? name.size() : kEndsAtNul - 1;
   }
   std::string_view name() const { return name_size == kEndsAtNul ? text : std::string_view(text, name_size); }
 

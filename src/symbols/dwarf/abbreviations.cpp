@@ -15,9 +15,10 @@ Abbreviations::Abbreviations(Cursor in, const Encoding& encoding) {
       if (spec.name == 0 && spec.form == 0) break;
       if (spec.form == DW_FORM_implicit_const) spec.constant = in.sleb128();
       entry.has_code |= spec.name == DW_AT_high_pc || spec.name == DW_AT_ranges;
-      if (const auto size = fixed_size_of(spec.form, encoding); size && entry.fixed_count == entry.count) {
+      spec.fixed_size = fixed_size_of(spec.form, encoding);
+      if (spec.fixed_size && entry.fixed_count == entry.count) {
         ++entry.fixed_count;
-        entry.fixed_size += *size;
+        entry.fixed_size += *spec.fixed_size;
       }
       ++entry.count;
       specs_.push_back(spec);

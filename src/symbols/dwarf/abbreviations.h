@@ -13,6 +13,7 @@ struct AttributeSpec {
   uint32_t name;
   uint32_t form;
   int64_t constant;  // for DW_FORM_implicit_const
+  std::optional<unsigned> fixed_size;
 };
 
 struct Abbreviation {

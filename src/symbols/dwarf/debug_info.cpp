@@ -28,9 +28,6 @@ DebugInfo::DebugInfo(const ElfFile& file, std::string object_path, const FileFin
   for (const ElfSection& section : file.sections()) {
     if ((section.flags & SHF_EXECINSTR) != 0) lowest_code_ = std::min(lowest_code_, section.address);
   }
-  units_ = std::vector<Lazy<std::unique_ptr<OpenUnit>>>(file_.unit_offsets().size());
-  if (file_.is_cut_short()) tell_of_damage();
-  listed_ = read_address_ranges();
 }
 
 DebugInfo::~DebugInfo() = default;
@@ -148,16 +145,19 @@ std::unique_ptr<DebugInfo::OpenUnit> DebugInfo::open_unit(size_t index) const {
   return open;
 }
 
-const Symbol* DebugInfo::callee_of(const dwarf::InlinedCall& call, const dwarf::Unit& unit) const {
-  const std::atomic_ref slot(call.callee);
-  if (const Symbol* known = slot.load(std::memory_order_acquire)) return known;
-  std::string_view name;
+std::string_view DebugInfo::name_of(const dwarf::InlinedCall& call, const dwarf::Unit& unit) const {
   try {
-    name = unit.function_name(call.entry);
+    if (const std::string_view name = unit.function_name(call.entry); !name.empty()) return name;
   } catch (const Error&) {
     tell_of_damage();
   }
-  if (name.empty()) name = "??";
+  return "??";
+}
+
+const Symbol* DebugInfo::callee_of(const dwarf::InlinedCall& call, const dwarf::Unit& unit) const {
+  const std::atomic_ref slot(call.callee);
+  if (const Symbol* known = slot.load(std::memory_order_acquire)) return known;
+  const std::string_view name = name_of(call, unit);
   const std::lock_guard lock(mutex_);
   const Symbol* callee =
       &callees_.try_emplace(name, name, Symbol::Extent{}, SymbolKind::Inlined, finder_.options().demangle)
@@ -167,9 +167,14 @@ const Symbol* DebugInfo::callee_of(const dwarf::InlinedCall& call, const dwarf::
 }
 
 std::vector<SourceFrame> DebugInfo::frames_at(ElfAddress address) const {
-  const uint32_t* index = listed_.ranges.find(raw(address));
-  if (index == nullptr)
-    index = unlisted_.get([this] { return read_unlisted_ranges(listed_.listed); }).find(raw(address));
+  file_.share_inflating();
+  const ListedUnits& listed = listed_.get([this] {
+    units_ = std::vector<Lazy<std::unique_ptr<OpenUnit>>>(file_.unit_offsets().size());
+    if (file_.is_cut_short()) tell_of_damage();
+    return read_address_ranges();
+  });
+  const uint32_t* index = listed.ranges.find(raw(address));
+  if (index == nullptr) index = unlisted_.get([&] { return read_unlisted_ranges(listed.listed); }).find(raw(address));
   if (index == nullptr) return {};
   const OpenUnit& open = *units_[*index].get([&] { return open_unit(*index); });
   if (!open.lines) return {};

@@ -43,6 +43,7 @@ class DebugInfo {
   std::unique_ptr<OpenUnit> open_unit(size_t index) const;
   void open_split_unit(const dwarf::Unit& skeleton, OpenUnit& open) const;
   const dwarf::DwarfFile* supplement() const;
+  std::string_view name_of(const dwarf::InlinedCall& call, const dwarf::Unit& unit) const;
   const Symbol* callee_of(const dwarf::InlinedCall& call, const dwarf::Unit& unit) const;
   void tell_of_damage() const;
 
@@ -51,8 +52,8 @@ class DebugInfo {
   const FileFinder& finder_;
   dwarf::DwarfFile file_;
   uint64_t lowest_code_ = UINT64_MAX;
-  std::vector<Lazy<std::unique_ptr<OpenUnit>>> units_;
-  ListedUnits listed_;
+  mutable std::vector<Lazy<std::unique_ptr<OpenUnit>>> units_;  // sized with listed_
+  Lazy<ListedUnits> listed_;
   Lazy<dwarf::RangeIndex> unlisted_;
   Lazy<std::unique_ptr<Companion>> supplement_;
   mutable std::mutex mutex_;

@@ -25,6 +25,17 @@ Bytes DwarfFile::section(Section which) const {
   return found != nullptr ? elf_.contents(*found) : Bytes{};
 }
 
+void DwarfFile::share_inflating() const {
+  static constexpr std::array kAlwaysNeeded = {Section::Info, Section::Line, Section::Abbrev, Section::Str};
+  while (next_to_inflate_.load(std::memory_order_relaxed) < kAlwaysNeeded.size()) {
+    try {
+      if (const size_t next = next_to_inflate_++; next < kAlwaysNeeded.size()) section(kAlwaysNeeded[next]);
+    } catch (const Error&) {
+      return;  // whoever reads the section meets the same error
+    }
+  }
+}
+
 const DwarfFile::Units& DwarfFile::units() const {
   return units_.get([this] {
     Units found;

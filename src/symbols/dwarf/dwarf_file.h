@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -31,6 +32,8 @@ class DwarfFile {
   // Empty if absent. Throws a Format error if it is damaged.
   Bytes section(Section which) const;
   Cursor cursor(Section which, uint64_t offset) const { return cursor_at(section(which), offset, order()); }
+  // Threads that arrive together each inflate another section, instead of all waiting for one.
+  void share_inflating() const;
   const DwarfFile* supplement() const { return supplement_ ? supplement_() : nullptr; }
 
   // Where each unit starts, as far as the chain of their lengths holds.
@@ -54,6 +57,7 @@ class DwarfFile {
   const ElfFile& elf_;
   Supplement supplement_;
   std::array<const ElfSection*, static_cast<size_t>(Section::Count)> sections_{};
+  mutable std::atomic<size_t> next_to_inflate_ = 0;
   Lazy<Units> units_;
   mutable std::mutex mutex_;
   mutable std::map<std::array<uint64_t, 4>, Abbreviations> abbreviations_;

@@ -90,8 +90,12 @@ void LineTable::run(Program& program, uint64_t lowest_code) {
   size_t first = 0;
   // Optimised code has many rows for one address, and only the last covers any instruction.
   const auto emit = [&] {
-    if (rows_.size() > first && rows_.back().address == row.address) rows_.pop_back();
-    rows_.push_back(row);
+    Row& last = rows_.size() > first && rows_.back().address == row.address ? rows_.back() : rows_.emplace_back();
+    // Field by field: a wide copy of what was just written in parts stalls the processor.
+    last.address = row.address;
+    last.line = row.line;
+    last.file = row.file;
+    last.column = row.column;
   };
   const auto end_sequence = [&] {
     if (rows_.size() > first && rows_[first].address >= lowest_code && rows_[first].address < row.address) {

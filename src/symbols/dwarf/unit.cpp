@@ -70,7 +70,8 @@ Unit::Unit(const DwarfFile& file, uint64_t offset, const Unit* skeleton)
 template <class Visit>
 void Unit::for_each_attribute(Cursor& in, const Abbreviation& abbreviation, Visit visit) const {
   for (const AttributeSpec& spec : abbreviations_->attributes(abbreviation)) {
-    Value value = read_value(in, spec.form, encoding_);
+    Value value =
+        spec.fixed_size ? Value{spec.form, read_sized(in, *spec.fixed_size)} : read_value(in, spec.form, encoding_);
     if (spec.form == DW_FORM_implicit_const) value.number = spec.constant;
     visit(spec.name, value);
   }

@@ -47,7 +47,11 @@ class Unit {
   void skip(Cursor& in, const Abbreviation& abbreviation) const {
     in.skip(abbreviation.fixed_size);
     for (const AttributeSpec& spec : abbreviations_->attributes(abbreviation).subspan(abbreviation.fixed_count)) {
-      read_value(in, spec.form, encoding_);
+      if (spec.fixed_size) {
+        in.skip(*spec.fixed_size);
+      } else {
+        read_value(in, spec.form, encoding_);
+      }
     }
   }
 

@@ -1,0 +1,74 @@
+"""Asks the symbols library directly, through tests/symbols/lookup.cpp, and asks the tools that it must agree with."""
+
+import json
+import os
+import re
+import shutil
+
+from support.environment import BUILD, ROOT, require, run
+
+PROGRAMS = ROOT / "tests" / "symbols" / "programs"
+
+
+def tool(name):
+    path = shutil.which(name) or shutil.which(name, path=os.path.expanduser("~/.cargo/bin"))
+    require(path, name)
+    return path
+
+
+def look_up(queries=(), *, kind="file", env=None, **settings):
+    """A query is an ELF address, or a line as lookup.cpp takes it."""
+    lines = [query if isinstance(query, str) else f"address {query:x}" for query in queries]
+    settings = {"buildid_dir": "/nonexistent", **settings}
+    words = [f"{key}={value:x}" if isinstance(value, int) else f"{key}={value}" for key, value in settings.items()]
+    environment = {**os.environ, "DEBUGINFOD_URLS": "", **(env or {})}
+    command = [BUILD / "tests" / "symbols_lookup", f"kind={kind}", *words]
+    result = json.loads(run(*command, input="\n".join(lines), env=environment, timeout=60).stdout)
+    result["names"] = [answer["name"] for answer in result["answers"]]
+    return result
+
+
+def symbols_of(binary, *options):
+    """Maps each defined symbol's name to its address and size."""
+    lines = run(tool("llvm-nm-19"), "--defined-only", "--format=posix", *options, binary).stdout.splitlines()
+    return {name: (int(address, 16), int(size, 16)) for name, _, address, size in map(str.split, lines)}
+
+
+def build_id_of(binary):
+    return re.search(r"Build ID: (\w+)", run("readelf", "-n", binary).stdout)[1]
+
+
+def sections_of(binary):
+    """Maps each section's name to its address, offset and size."""
+    rows = re.findall(r"\] (\.\S+) +\S+ +(\w+) (\w+) (\w+)", run("readelf", "-SW", binary).stdout)
+    return {name: tuple(int(number, 16) for number in numbers) for name, *numbers in rows}
+
+
+def llvm_frames(binary, addresses):
+    """The frames at each address as lookup.cpp prints them, according to llvm-symbolizer."""
+    command = [tool("llvm-symbolizer-19"), f"--obj={binary}", "--output-style=JSON", "--no-demangle", "--no-debuginfod"]
+    answers = []
+    for line in run(*command, input="".join(f"{address:#x}\n" for address in addresses)).stdout.splitlines():
+        frames = [[f["FunctionName"], f["FileName"], f["Line"], f["Column"]] for f in json.loads(line)["Symbol"]]
+        frames[-1][0] = ""
+        answers.append(frames)
+    return answers
+
+
+def compile_program(output, *options, source="calls.c", compiler="gcc"):
+    """Builds one of tests/symbols/programs, in the output's folder so that .dwo files land there."""
+    output.parent.mkdir(parents=True, exist_ok=True)
+    whole = [] if "-shared" in options else ["-DPROGRAM"]
+    run(tool(compiler), "-O2", "-g", *whole, *options, PROGRAMS / source, "-o", output, cwd=output.parent)
+    return output
+
+
+def compile_library(output, target, *options):
+    """calls.c as a shared library for any architecture."""
+    common = ["-shared", "-fPIC", "-nostdlib", "-fuse-ld=lld", "-Wl,--build-id=sha1"]
+    return compile_program(output, f"--target={target}", *common, *options, compiler="clang-19")
+
+
+def compile_rust(output, *options):
+    run(tool("rustc"), "-g", "-O", *options, PROGRAMS / "traits.rs", "-o", output, cwd=output.parent)
+    return output
