@@ -1,7 +1,6 @@
 // C's integer operators, with its promotions. Values are held in 64 bits, extended as their type demands.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -65,6 +64,7 @@ constexpr std::optional<uint64_t> apply_binary(Operator op, IntegerType type, ui
   const uint64_t b = type.wrap(right);
   const auto signed_a = static_cast<int64_t>(a);
   const auto signed_b = static_cast<int64_t>(b);
+  const unsigned shift = right & (type.size * 8 - 1);  // as the processors do where C leaves it open
   switch (op) {
     case Operator::Multiply:
       return type.wrap(a * b);
@@ -87,10 +87,9 @@ constexpr std::optional<uint64_t> apply_binary(Operator op, IntegerType type, ui
     case Operator::BitOr:
       return a | b;
     case Operator::ShiftLeft:
-      return right < 64 ? type.wrap(a << right) : 0;
+      return type.wrap(a << shift);
     case Operator::ShiftRight:
-      if (type.is_signed) return signed_a >> std::min<uint64_t>(right, 63);
-      return right < 64 ? a >> right : 0;
+      return type.is_signed ? signed_a >> shift : a >> shift;
     case Operator::Less:
       return type.is_signed ? signed_a < signed_b : a < b;
     case Operator::LessEqual:

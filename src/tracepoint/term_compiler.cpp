@@ -235,6 +235,11 @@ IntegerType TermCompiler::element_type(const Node& size) const {
 
 const Field& TermCompiler::field_of(const Node& node) const {
   if (node.kind != Node::Kind::Field && node.kind != Node::Kind::Name) refuse_node(node);
+  // A dynamic array may share its name with a plain field.
+  for (const Field& field : format_.fields) {
+    if (field.name == node.text && (field.placement == Placement::Fixed) == (node.kind == Node::Kind::Field))
+      return field;
+  }
   const Field* field = format_.field(node.text);
   if (!field) throw Error(ErrorKind::Format, "it uses the field " + node.text + ", which the event lacks");
   return *field;
