@@ -1,0 +1,11 @@
+"""`perfly script` on stacks and on tracepoints."""
+
+from bench.setting import DATA_LIMIT, PERFLY, Row, reference_perf
+
+
+def rows() -> list[Row]:
+    def row(options: str, reach: float) -> Row:
+        words = ["script", *options.split()]
+        return Row(" ".join(words), [*DATA_LIMIT, PERFLY, *words], "perf 6.12", [reference_perf(), *words], reach)
+
+    return [row("--no-inline -i cpu.data", 10), row("-i sched.data", 20)]

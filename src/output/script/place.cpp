@@ -1,0 +1,43 @@
+#include "output/script/place.h"
+
+#include "tracepoint/field_text.h"
+
+namespace perfly::output {
+
+session::Location location_of(const session::Frame& frame) {
+  return {frame.object(), frame.offset(), frame.symbol(), frame.symbol_offset()};
+}
+
+void append_symbol(TextBuffer& out, const session::Location& place, bool with_offset) {
+  if (place.symbol == nullptr) return out.append("[unknown]");
+  tracepoint::append_c_string(out, as_bytes(place.symbol->name()));
+  if (!with_offset) return;
+  out.append("+0x");
+  out.hex(place.symbol_offset);
+}
+
+void append_object(TextBuffer& out, const session::Location& place, ScriptFields fields) {
+  if (!fields.has(ScriptField::Object)) return;
+  if (place.object == nullptr) return out.append(" ([unknown])");
+  out.append(" (");
+  tracepoint::append_c_string(out, as_bytes(place.object->path()));
+  if (fields.has(ScriptField::ObjectOffset) && !place.object->in_kernel()) {
+    out.append("+0x");
+    out.hex(raw(place.offset));
+  }
+  out.append(')');
+}
+
+void append_place(TextBuffer& out, const session::Location& place, ScriptFields fields) {
+  if (fields.has(ScriptField::Symbol)) {
+    out.append(' ');
+    append_symbol(out, place, fields.has(ScriptField::SymbolOffset));
+  }
+  append_object(out, place, fields);
+}
+
+const session::Frame& source_level(session::FrameTable& frames, const session::Frame& frame, bool follows_call) {
+  return &frame.holder() != &frame ? frame : *frames.source_levels(frame, follows_call).front();
+}
+
+}  // namespace perfly::output

@@ -1,0 +1,25 @@
+// A place in code or data as `script` names it: symbol, object and source line.
+#pragma once
+
+#include <string>
+
+#include "base/text_buffer.h"
+#include "output/script/columns.h"
+#include "session/frame_table.h"
+#include "session/sample_address.h"
+
+namespace perfly::output {
+
+session::Location location_of(const session::Frame& frame);
+
+// "main+0x1c", or "[unknown]".
+void append_symbol(TextBuffer& out, const session::Location& place, bool with_offset);
+// " (/usr/bin/ls+0x1c)", if the fields ask for it.
+void append_object(TextBuffer& out, const session::Location& place, ScriptFields fields);
+// " main+0x1c (/usr/bin/ls)", or as much of that as the fields ask for.
+void append_place(TextBuffer& out, const session::Location& place, ScriptFields fields);
+
+// The level that has a frame's line: itself if it came from debug information, and otherwise the innermost one.
+const session::Frame& source_level(session::FrameTable& frames, const session::Frame& frame, bool follows_call);
+
+}  // namespace perfly::output

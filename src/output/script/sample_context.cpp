@@ -1,0 +1,60 @@
+#include "output/script/sample_context.h"
+
+#include <algorithm>
+
+#include "session/session.h"
+
+namespace perfly::output {
+
+SampleContext::SampleContext(session::Session& session, const ScriptOptions& options)
+    : options_(options), resolver_(session), stacks_(resolver_) {
+  print_context_.tracing = session.header().tracing.get();
+  print_context_.kernel_symbol = [this](uint64_t address) -> std::optional<tracepoint::KernelSymbol> {
+    const session::Frame& frame = resolver_.frame(*printed_item_, perfdata::CpuMode::Kernel, Address{address});
+    if (frame.symbol() == nullptr) return std::nullopt;
+    return tracepoint::KernelSymbol{frame.symbol()->name(), frame.symbol_offset()};
+  };
+}
+
+session::FrameTable& SampleContext::frames() { return resolver_.session().frames(); }
+
+Arch SampleContext::arch() const { return resolver_.session().header().arch; }
+
+const session::Frame& SampleContext::sampled_frame(const ScriptLine& line) {
+  const session::Frame& frame = resolver_.frame(line.item, line.sample.mode, line.sample.ip);
+  if (!line.event.shows_stack && line.event.fields.has(ScriptField::Symbol)) resolver_.note_sample(frame);
+  return frame;
+}
+
+const session::Frame& SampleContext::branch_frame(const ScriptLine& line, Address address) {
+  perfdata::CpuMode mode{};
+  return resolver_.frame_in_either_space(line.item, address, mode);
+}
+
+std::span<const session::StackFrame> SampleContext::stack(const ScriptLine& line) {
+  stack_ = &stacks_.build(line.item, line.sample);
+  const std::span<const session::StackFrame> whole = stack_->frames;
+  if (options_.stop_symbols.empty()) return whole;
+  const auto last = std::ranges::find_if(whole, [this](const session::StackFrame& entry) {
+    const symbols::Symbol* symbol = entry.frame->symbol();
+    return symbol != nullptr && std::ranges::count(options_.stop_symbols, symbol->name()) != 0;
+  });
+  return last == whole.end() ? whole : whole.first(last - whole.begin() + 1);
+}
+
+std::string_view SampleContext::stack_end() const {
+  return stack_->continued ? "continued" : unwind::name_of(stack_->end);
+}
+
+void SampleContext::write_trace(const ScriptLine& line, TextBuffer& out) {
+  printed_item_ = &line.item;
+  if (line.event.printer && !line.event.printer->print(line.sample.raw, print_context_, out)) count_invalid_field(line);
+}
+
+void SampleContext::count_invalid_field(const ScriptLine& line) {
+  resolver_.session().diagnostics().count(
+      "a field of " + line.item.event->name + " lies outside its sample and is shown as invalid",
+      line.batch.offset_of(line.item));
+}
+
+}  // namespace perfly::output

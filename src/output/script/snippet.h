@@ -1,0 +1,28 @@
+// Pieces of finished text that are copied again and again.
+#pragma once
+
+#include <cstring>
+#include <string_view>
+
+#include "base/text_buffer.h"
+
+namespace perfly::output {
+
+// Copies of a fixed size are far quicker than calls to memcpy, so both sides must have this much room to spare.
+inline constexpr size_t kSnippetBlock = 32;
+
+inline char* copy_in_blocks(char* to, const char* from, size_t size) {
+  size_t done = 0;
+  do {
+    std::memcpy(to + done, from + done, kSnippetBlock);
+    done += kSnippetBlock;
+  } while (done < size);
+  return to + size;
+}
+
+// `text` must be followed by kSnippetBlock readable bytes.
+inline void append_in_blocks(TextBuffer& out, std::string_view text) {
+  out.commit(copy_in_blocks(out.reserve(text.size() + kSnippetBlock), text.data(), text.size()));
+}
+
+}  // namespace perfly::output
