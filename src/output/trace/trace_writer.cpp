@@ -1,0 +1,53 @@
+#include "output/trace/trace_writer.h"
+
+#include "output/trace/trace_summary.h"
+#include "output/trace/trace_worker.h"
+
+namespace perfly::output {
+namespace {
+
+syscalls::TrackerOptions suited_to_style(syscalls::TrackerOptions options, const TraceStyle& style) {
+  options.labels = style.lines;
+  options.show_interrupted = style.lines && !style.json;
+  return options;
+}
+
+}  // namespace
+
+TraceWriter::TraceWriter(session::Session& session, syscalls::TrackerOptions options, const TraceStyle& style)
+    : session_(session),
+      style_(style),
+      has_limit_(options.max_steps.has_value()),
+      tracker_(session, suited_to_style(std::move(options), style)) {}
+
+void TraceWriter::write(const Output& output) {
+  syscalls::Summarizer summarizer;
+  session::Plan plan = tracker_.plan();
+  if (style_.summary) plan.stages.push_back(&summarizer);
+  const auto make_worker = [&] {
+    return style_.json ? make_trace_json_worker(session_, style_) : make_trace_text_worker(session_, style_);
+  };
+
+  TextBuffer text;
+  if (style_.lines && !has_limit_) {
+    plan.write = [&](std::string_view lines) { output.write(lines); };
+    session_.run(std::move(plan), make_worker);
+  } else {
+    const std::unique_ptr<session::Worker> worker = style_.lines ? make_worker() : nullptr;
+    session_.start(std::move(plan));
+    for (session::Batch batch; !tracker_.is_done() && session_.next(batch);) {
+      if (worker) worker->process(batch, text);
+      output.flush(text);
+    }
+  }
+
+  if (!style_.summary) return;
+  if (style_.json) {
+    append_trace_summary_json(text, summarizer.result());
+  } else {
+    append_trace_summary(text, summarizer.result(), style_);
+  }
+  output.flush(text);
+}
+
+}  // namespace perfly::output

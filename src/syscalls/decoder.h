@@ -1,0 +1,38 @@
+// Turns a call into values. One decoder serves one thread, and each result lasts until its next use.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "syscalls/call.h"
+#include "syscalls/decode/decoding.h"
+#include "syscalls/value.h"
+
+namespace perfly::syscalls {
+
+struct DecodedCall {
+  std::string_view name;              // "syscall_N" for an unknown one
+  std::span<const Member> arguments;  // those that apply, zeros included; none if the entry was not seen
+  Value result;                       // Hidden if there is none; -1 for an error
+  int error = 0;                      // errno, or 0
+};
+
+class Decoder {
+ public:
+  DecodedCall decode(const Call& call);
+
+ private:
+  Decoding decoding_;
+  std::array<Member, 6> arguments_;
+  std::string unknown_name_;
+};
+
+std::string call_name(const Signature& signature, int32_t number);
+// "ENOENT", or "E1234" for a number without a name.
+std::string error_name(const Tables& tables, int error);
+// "No such file or directory", whatever the locale.
+std::string_view error_description(int error);
+
+}  // namespace perfly::syscalls

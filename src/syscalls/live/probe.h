@@ -1,0 +1,48 @@
+// The BPF program, loaded into the kernel for as long as this object lives. Nothing is pinned, so nothing outlasts
+// the process, however that ends.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/file.h"
+#include "base/types.h"
+#include "syscalls/wire.h"
+
+struct bpf_object;
+
+namespace perfly::syscalls {
+
+struct ProbeTarget {
+  bool everything = false;
+  bool follow_children = true;
+  std::vector<int32_t> pids;
+  std::vector<int32_t> tids;
+  std::vector<int32_t> hidden_pids;  // this process is always hidden
+};
+
+class Probe {
+ public:
+  // Throws an error whose message says why BPF cannot be used.
+  Probe(const ProbeTarget& target, std::span<const capture_plan> plans);
+
+  // A bpf-output event that is open on that CPU for all threads.
+  void report_to(int cpu, int event_descriptor);
+  // A process that is about to execute a command, and is to be traced from then on.
+  void trace_from_exec(Pid pid);
+  void attach();
+  void detach() { links_.clear(); }
+
+  // How often the kernel passed over the program because it was running on that CPU already.
+  uint64_t missed() const;
+
+ private:
+  int map(const char* name) const;
+  void list(int32_t id, uint32_t listing);
+
+  std::unique_ptr<bpf_object, void (*)(bpf_object*)> object_;
+  std::vector<FileDescriptor> links_;
+};
+
+}  // namespace perfly::syscalls

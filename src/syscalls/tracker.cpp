@@ -1,0 +1,408 @@
+#include "syscalls/tracker.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "perfdata/side_band.h"
+#include "syscalls/notes.h"
+
+namespace perfly::syscalls {
+namespace {
+
+using perfdata::RecordType;
+
+constexpr uint64_t kAllFaultsConfig = 2, kMinorFaultsConfig = 5, kMajorFaultsConfig = 6;
+// Samples are held back for two rounds, so after one more the thread is really waiting.
+constexpr unsigned kRoundsUntilBlocked = 3;
+
+Step::Kind fault_kind(const perfdata::Event& event) {
+  if (event.attr.config == kAllFaultsConfig) return Step::Kind::Fault;
+  return event.attr.config == kMajorFaultsConfig ? Step::Kind::MajorFault : Step::Kind::MinorFault;
+}
+
+void append_bytes(std::vector<uint8_t>& bytes, Bytes more) {
+  if (!more.empty()) bytes.insert(bytes.end(), more.begin(), more.end());
+}
+
+// Notes are appended to a vector that may move, so until the batch is complete only their sizes hold.
+void point_at_notes(Steps& steps) {
+  const uint8_t* at = steps.notes.data();
+  for (Step& step : steps.all) {
+    step.call.notes = {at, step.call.notes.size()};
+    at += step.call.notes.size();
+  }
+}
+
+}  // namespace
+
+Tracker::Tracker(session::Session& session, TrackerOptions options)
+    : session_(session),
+      options_(std::move(options)),
+      tables_(session.header().arch),
+      reader_(session.header(), tables_.native(), options_.string_size),
+      native_calls_(options_.selection.resolve(tables_.native())),
+      has_view_filter_(session.filter().has_window() || session.filter().selects_threads() ||
+                       !options_.hidden_pids.empty()),
+      steps_left_(options_.max_steps.value_or(UINT64_MAX)) {
+  options_.selection.check(tables_);
+  if (options_.failures_only || options_.longer_than) options_.show_interrupted = false;
+  choose_events();
+  if (reader_.has_calls() && tables_.native().abi() == Abi::Other) {
+    session.diagnostics().note(
+        "there is no table of system calls for this recording's architecture, so they are shown by number");
+  }
+}
+
+Tracker::EventUse Tracker::use_of(const perfdata::Event& event) const {
+  const Selection& selection = options_.selection;
+  if (reader_.tells_of_calls(event)) {
+    const bool is_named = !selection.events().empty() && selection.takes_event(event.name);
+    if (is_named && !options_.calls) return EventUse::Shown;
+    return options_.calls && !reader_.is_redundant(event) ? EventUse::Calls : EventUse::Ignored;
+  }
+  if (event.attr.type == perfdata::event_type::kSoftware) {
+    const uint64_t config = event.attr.config;
+    if ((options_.minor_faults && (config == kMinorFaultsConfig || config == kAllFaultsConfig)) ||
+        (options_.major_faults && config == kMajorFaultsConfig)) {
+      return EventUse::Fault;
+    }
+  }
+  if (options_.is_live) return event.is_dummy() ? EventUse::Ignored : EventUse::Shown;
+  const bool may_be_shown = event.is_tracepoint() || !selection.events().empty();
+  return may_be_shown && selection.takes_event(event.name) ? EventUse::Shown : EventUse::Ignored;
+}
+
+void Tracker::choose_events() {
+  const perfdata::EventList& events = session_.header().events;
+  std::vector<std::string> names;
+  for (const perfdata::Event& event : events) {
+    uses_.push_back(use_of(event));
+    if (!event.is_dummy()) names.push_back(event.name);
+  }
+  if (options_.is_live) return;
+  const auto refuse = [&](const std::string& cause) {
+    return Error::in_file(ErrorKind::Usage, session_.recording().name(), cause);
+  };
+  for (const std::string& requested : options_.selection.events()) {
+    if (std::ranges::none_of(names, [&](const std::string& name) { return event_matches(requested, name); })) {
+      throw refuse(fmt::format("no recorded event matches '{}'; it has {}", requested, join(names, ", ")));
+    }
+  }
+  const bool lacks_faults =
+      (options_.minor_faults || options_.major_faults) && std::ranges::count(uses_, EventUse::Fault) == 0;
+  if (std::ranges::all_of(uses_, [](EventUse use) { return use == EventUse::Ignored; })) {
+    throw refuse(fmt::format("has no {}, only {}; 'perfly trace record' records them",
+                             options_.calls ? "system calls" : "events of the kind asked for", join(names, ", ")));
+  }
+  if (lacks_faults)
+    session_.diagnostics().warn("page faults of the kind asked for were not recorded; see 'perfly trace record -F'");
+}
+
+session::Plan Tracker::plan() { return {.side_band = true, .batch_size = 2048, .stages = {this}}; }
+
+void Tracker::advance(session::Batch& batch) {
+  steps_ = &batch.attach<Steps>();
+  steps_->all.clear();
+  steps_->notes.clear();
+  for (const session::Item& item : batch.items) {
+    batch.prefetch_after(item);
+    if (item.is_sample()) {
+      take_sample(batch, item);
+    } else {
+      take_side_band(item);
+    }
+  }
+  steps_->origin = origin_;
+  if (!steps_->notes.empty()) point_at_notes(*steps_);
+}
+
+void Tracker::finish(session::Batch& /*batch*/) {
+  abandon_all();
+  point_at_notes(*steps_);
+}
+
+std::shared_ptr<Tracker::Process> Tracker::process_of(Pid pid) {
+  std::shared_ptr<Process>& process = processes_[pid];
+  if (!process) process = std::make_shared<Process>(Process{options_.files_of ? options_.files_of(pid) : OpenFiles()});
+  return process;
+}
+
+Tracker::ThreadState& Tracker::find_state(const session::Thread& thread) {
+  ThreadState& state = threads_[thread.tid];
+  if (!state.process) state.process = process_of(thread.pid);
+  recent_task_ = thread.task;
+  recent_state_ = &state;
+  return state;
+}
+
+bool Tracker::passes_view_filter(const session::Item& item) {
+  const session::SampleFilter& filter = session_.filter();
+  session::decode_head(item, sample_);
+  if (filter.needs_tail() && !session::decode_tail(item, sample_)) return false;
+  return filter.in_window(item, sample_) && filter.matches_thread(*item.thread) &&
+         std::ranges::count(options_.hidden_pids, raw(item.thread->pid)) == 0;
+}
+
+[[gnu::always_inline]] inline void Tracker::take_sample(const session::Batch& batch, const session::Item& item) {
+  const EventUse use = uses_[item.event->index];
+  if (origin_ == 0) origin_ = item.time;
+  if (use == EventUse::Ignored) return;
+  quiet_rounds_ = 0;
+  if (use != EventUse::Calls) return take_event(batch, item, use);
+  if (!reader_.read(item, observation_)) return count_short_sample(batch, item);
+  ThreadState& state = state_of(*item.thread);
+  observation_.is_exit ? take_exit(state, item) : take_entry(state, item);
+}
+
+void Tracker::count_short_sample(const session::Batch& batch, const session::Item& item) {
+  session_.diagnostics().count("skipped a sample that is too short for its fields", batch.offset_of(item));
+}
+
+void Tracker::take_event(const session::Batch& batch, const session::Item& item, EventUse use) {
+  if (!session::decode_tail(item, sample_)) return count_short_sample(batch, item);
+  const session::Thread& thread = *item.thread;
+  if (!is_in_view(item)) return;
+  show_pending();
+  const Step::Kind kind = use == EventUse::Fault ? fault_kind(*item.event) : Step::Kind::Event;
+  emit({.kind = kind, .pid = thread.pid, .tid = thread.tid, .task = thread.task, .comm = thread.comm, .item = &item});
+}
+
+void Tracker::take_side_band(const session::Item& item) {
+  switch (item.record.type) {
+    case RecordType::Fork:
+      note_name(*item.thread);
+      return take_fork(item);
+    case RecordType::Exit:
+      return take_thread_exit(item);
+    case RecordType::Comm:
+      note_name(*item.thread);
+      if (perfdata::parse_comm(item.record).is_exec) process_of(item.thread->pid)->files.close_for_exec();
+      return;
+    case RecordType::Mmap:
+    case RecordType::Mmap2:
+      // The tracepoints do not say whose numbers they use, but only a 32-bit program has its vDSO this low.
+      if (const perfdata::MmapRecord map = perfdata::parse_mmap(item.record); map.path == "[vdso]") {
+        process_of(map.pid)->is_compat = raw(map.start) <= UINT32_MAX && word_size(tables_.native().abi()) == 8;
+      }
+      return;
+    case RecordType::Lost:
+      return take_loss(item, perfdata::parse_lost(item.record).count);
+    case RecordType::FinishedRound:
+      if (options_.is_live && ++quiet_rounds_ == kRoundsUntilBlocked) show_pending();
+      return;
+    default:
+      return;
+  }
+}
+
+void Tracker::note_name(const session::Thread& thread) {
+  if (thread.named) {
+    names_[thread.tid] = thread.comm;
+  } else {
+    names_.erase(thread.tid);
+  }
+}
+
+void Tracker::take_fork(const session::Item& item) {
+  if ((item.record.misc & perfdata::misc_bit::kForkSynthesized) != 0) return;
+  const perfdata::TaskRecord fork = perfdata::parse_task(item.record);
+  if (const auto earlier = threads_.find(fork.tid); earlier != threads_.end()) {
+    abandon(earlier->second);
+    threads_.erase(earlier);
+    recent_task_ = nullptr;
+  }
+  if (fork.pid == fork.parent_pid) return;
+  const auto caller = threads_.find(fork.parent_tid);
+  uint64_t flags = 0;
+  if (caller != threads_.end() && caller->second.observed_by != 0) {
+    Call call = caller->second.step.call;
+    call.notes = caller->second.notes;
+    flags = clone_flags_of(call);
+  }
+  const std::shared_ptr<Process> parent = process_of(fork.parent_pid);
+  processes_[fork.pid] = std::make_shared<Process>(Process{parent->files.cloned(flags), parent->is_compat});
+}
+
+void Tracker::take_thread_exit(const session::Item& item) {
+  if (const auto found = threads_.find(item.thread->tid); found != threads_.end()) {
+    abandon(found->second);
+    threads_.erase(found);
+    recent_task_ = nullptr;
+  }
+  const auto process = processes_.find(item.thread->pid);
+  if (process != processes_.end() && process->second.use_count() == 1) processes_.erase(process);
+}
+
+// The next exit of any thread may now belong to an entry that was lost, and any descriptor may have changed.
+void Tracker::take_loss(const session::Item& item, uint64_t count) {
+  abandon_all();
+  for (const auto& [pid, process] : processes_) process->files.forget();
+  lost_ += count;
+  emit({.kind = Step::Kind::Lost, .item = &item, .lost = count});
+}
+
+[[gnu::always_inline]] inline void Tracker::begin_call(ThreadState& state, const session::Item& item) {
+  const bool is_compat = observation_.is_compat.value_or(state.process->is_compat);
+  const Tables& tables = is_compat ? tables_.compat() : tables_.native();
+  if (is_compat && !compat_calls_) compat_calls_ = options_.selection.resolve(tables);
+  state.is_selected = (is_compat ? *compat_calls_ : native_calls_).contains(observation_.number) && is_in_view(item);
+  state.observed_by = observation_.source;
+  state.notes.clear();
+
+  Step& step = state.step;
+  step.was_interrupted = false;
+  step.pid = item.thread->pid;
+  step.tid = item.thread->tid;
+  step.task = item.thread->task;
+  step.comm = item.thread->comm;
+  step.call.signature = &tables.signature(observation_.number);
+  step.call.number = observation_.number;
+  step.call.has_entry = !observation_.is_exit;
+  step.call.has_result = false;
+  step.call.entry_time = step.call.exit_time = item.time;
+}
+
+[[gnu::always_inline]] inline void Tracker::take_entry(ThreadState& state, const session::Item& item) {
+  Call& call = state.step.call;
+  const bool is_told_again =
+      state.observed_by != 0 && (state.observed_by & observation_.source) == 0 && call.number == observation_.number;
+  if (is_told_again) {
+    state.observed_by |= observation_.source;
+    append_bytes(state.notes, observation_.notes);
+    return;
+  }
+  if (state.observed_by != 0) abandon(state);
+  begin_call(state, item);
+  if (options_.labels) {
+    std::memcpy(call.registers.data(), observation_.values, sizeof call.registers);
+    append_bytes(state.notes, observation_.notes);
+  }
+  if (!state.is_selected) return;
+  if (options_.labels) add_labels(state);
+  if (unshown_ != nullptr) show_pending();
+  if (call.signature->effect != Effect::Exit) {
+    if (options_.show_interrupted) unshown_ = &state;
+  } else if (!options_.failures_only && !options_.longer_than) {
+    if (Step* step = emit(state.step, state.notes)) step->item = &item;
+    state.is_selected = false;
+  }
+}
+
+// A thread that executes a program takes its leader's id, and returns under that.
+void Tracker::adopt_exec(ThreadState& state, const session::Item& item) {
+  const auto caller = std::ranges::find_if(threads_, [&](const auto& entry) {
+    const ThreadState& other = entry.second;
+    return other.observed_by != 0 && other.step.pid == item.thread->pid &&
+           other.step.call.signature->effect == Effect::Exec;
+  });
+  if (caller == threads_.end()) return;
+  if (unshown_ == &caller->second) unshown_ = nullptr;
+  state = std::move(caller->second);
+  threads_.erase(caller);
+}
+
+[[gnu::always_inline]] inline void Tracker::take_exit(ThreadState& state, const session::Item& item) {
+  Call& call = state.step.call;
+  // sigreturn leaves with the number -1, and exec with the number that the new program's ABI has for it.
+  const bool keeps_number =
+      observation_.number != -1 && state.observed_by != 0 && call.signature->effect != Effect::Exec;
+  if (keeps_number && call.number != observation_.number) abandon(state);
+  if (state.observed_by == 0) {
+    if (observation_.number == -1) return;
+    begin_call(state, item);
+    if (call.signature->effect == Effect::Exec) {
+      state.observed_by = 0;
+      adopt_exec(state, item);
+    }
+  }
+  state.observed_by = 0;
+  if (unshown_ == &state) unshown_ = nullptr;
+  call.has_result = true;
+  call.result = load<int64_t>(observation_.values, kHostOrder);
+  call.exit_time = item.time;
+
+  if (options_.labels) {
+    append_bytes(state.notes, observation_.notes);
+    call.notes = state.notes;
+    if (call.has_entry && call.signature->effect != Effect::None) state.process->files.apply(call);
+  }
+  if (!state.is_selected || (options_.failures_only && call.error() == 0) ||
+      (options_.longer_than && call.duration() <= *options_.longer_than)) {
+    return;
+  }
+  if (options_.labels) add_result_label(state);
+  if (Step* step = emit(state.step, state.notes)) {
+    step->item = &item;
+    step->comm = item.thread->comm;
+  }
+}
+
+void Tracker::add_labels(ThreadState& state) {
+  const Call& call = state.step.call;
+  for (unsigned slots = call.signature->descriptor_slots; slots != 0; slots &= slots - 1) {
+    const int slot = std::countr_zero(slots);
+    add_descriptor_label(state, slot, static_cast<int32_t>(call.registers[slot]));
+  }
+  for (unsigned slots = call.signature->process_slots; slots != 0; slots &= slots - 1) {
+    const int slot = std::countr_zero(slots);
+    add_thread_label(state, slot, static_cast<int32_t>(call.registers[slot]));
+  }
+}
+
+// An open needs none: its line has the path already.
+void Tracker::add_result_label(ThreadState& state) {
+  const Call& call = state.step.call;
+  const auto result = static_cast<int32_t>(call.result);
+  if (call.signature->result->role == Format::Role::Process) add_thread_label(state, kResultSlot, result);
+  if (call.signature->effect == Effect::Control) add_descriptor_label(state, kResultSlot, result);
+}
+
+void Tracker::add_descriptor_label(ThreadState& state, uint8_t slot, int32_t descriptor) {
+  if (const std::string* target = state.process->files.target(descriptor)) {
+    append_note(state.notes, slot, kNoteLabel, as_bytes(*target));
+  }
+}
+
+void Tracker::add_thread_label(ThreadState& state, uint8_t slot, int32_t tid) {
+  const auto found = names_.find(Tid{tid});
+  if (tid > 0 && found != names_.end()) append_note(state.notes, slot, kNoteLabel, as_bytes(*found->second));
+}
+
+void Tracker::show_pending() {
+  ThreadState* state = std::exchange(unshown_, nullptr);
+  if (state == nullptr) return;
+  if (Step* step = emit(state->step, state->notes)) step->kind = Step::Kind::Interrupted;
+  state->step.was_interrupted = true;
+}
+
+void Tracker::abandon(ThreadState& state) {
+  if (std::exchange(state.observed_by, 0) == 0) return;
+  if (unshown_ == &state) unshown_ = nullptr;
+  if (state.is_selected && !options_.failures_only && !options_.longer_than) emit(state.step, state.notes);
+}
+
+void Tracker::abandon_all() {
+  std::vector<ThreadState*> busy;
+  for (auto& [tid, state] : threads_) {
+    if (state.observed_by != 0) busy.push_back(&state);
+  }
+  std::ranges::sort(busy, {},
+                    [](const ThreadState* state) { return std::pair(state->step.call.entry_time, state->step.tid); });
+  for (ThreadState* state : busy) abandon(*state);
+}
+
+inline Step* Tracker::emit(const Step& step, Bytes notes) {
+  if (steps_left_ == 0) return nullptr;
+  // What has been shown as interrupted and never ends makes no further line.
+  const bool is_silent = step.was_interrupted && !step.call.has_result;
+  if (!is_silent && step.kind != Step::Kind::Lost) --steps_left_;
+  Step& added = steps_->all.emplace_back(step);
+  added.call.notes = notes;
+  append_bytes(steps_->notes, notes);
+  return &added;
+}
+
+}  // namespace perfly::syscalls

@@ -1,0 +1,66 @@
+// What the BPF program is told and what it reports, as C so that both sides read one definition.
+// A report is the RAW part of a sample of the event `perfly:syscall`: a report_head, six arguments or one result
+// (64 bits each), then notes.
+#pragma once
+
+#include <linux/types.h>
+
+enum { kReportVersion = 1 };
+enum { kReportExit = 1, kReportCompat = 2 };
+
+struct report_head {
+  __u8 version;
+  __u8 flags;
+  __u16 notes_size;
+  __s32 number;
+};
+
+enum {
+  kNoteOutput = 1,      // what the call wrote; otherwise what it was given
+  kNoteAgain = 2,       // input that was read at exit, because it could not be at entry
+  kNoteCut = 4,         // the data goes on
+  kNoteUnreadable = 8,  // there is no data
+  kNoteMore = 16,       // no data: the list has further elements
+  kNoteAddress = 32,    // the socket address of a message
+  kNoteBlock = 64,      // several strings, each ending in a NUL
+  kNoteLabel = 128,     // added by the tracer: a descriptor's target or a thread's name
+};
+
+// Followed by `size` bytes, without padding. Each element of a list is a note.
+struct note_head {
+  __u8 slot;  // the register that points to the data
+  __u8 flags;
+  __u16 size;
+};
+
+enum capture_kind {
+  kCaptureNone,
+  kCaptureString,
+  kCaptureFixed,     // `limit` bytes
+  kCaptureCounted,   // elements of `element_size`, as many as a register says
+  kCaptureReturned,  // likewise, but no more than the result says
+  kCaptureLengthAt,  // as many bytes as the int that a register points to says
+  kCaptureStrings,   // execve's arguments
+  kCaptureVector,    // an array of iovec, counted by a register
+  kCaptureMessage,   // a msghdr
+};
+
+struct capture_step {
+  __u8 kind;
+  __u8 slot;
+  __u8 count_slot;
+  __u8 is_output;
+  __u16 element_size;
+  __u16 limit;
+};
+
+enum { kMaxCaptureSteps = 4, kMaxCaptureSize = 4096, kPlannedNumbers = 1024 };
+enum { kPlanWanted = 1, kPlanExec = 2 };
+
+// One for each call number of the native ABI, then one for each of the 32-bit ABI. The last of each stands for all
+// larger numbers too.
+struct capture_plan {
+  __u32 flags;
+  __u32 step_count;
+  struct capture_step steps[kMaxCaptureSteps];
+};
