@@ -141,6 +141,10 @@ Walk::Stop Walk::restore_column(const Row& row, unsigned column, uint64_t cfa, R
   if (!value) return StackEnd::NoUnwindInfo;
   if (kind == Kind::SavedAtOffset || kind == Kind::SavedAtExpression) {
     if (*value < stack_.start) return std::nullopt;  // popped already, as in step_by_rule
+    // GCC goes on saying that a realigned frame's rbp is saved where rbp points, after `leave` has restored it.
+    if (kind == Kind::SavedAtExpression && column == machine_.frame_pointer && !row.is_signal_frame && *value >= cfa) {
+      return std::nullopt;
+    }
     if (!stack_.holds(*value)) return StackEnd::CopyTooShort;
     value = stack_.word(*value);
   }

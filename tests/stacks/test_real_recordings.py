@@ -1,0 +1,104 @@
+"""Recordings that perf, simpleperf and hiperf made."""
+
+import shutil
+
+import pytest
+from stacks.helpers import PROGRAMS, checkup, compile_program, findings, names, parse_stacks, script, stacks
+from support.environment import PERFLY, require, run
+
+SUBJECT_PATH = ["inlined_step", "leaf", "middle", "outer", "visit_states", "main"]
+
+
+@pytest.mark.parametrize("name", ["x86_64/dwarf.data", "arm64/dwarf.data", "arm64/cpu.data"])
+def test_the_subject_has_its_known_call_path(name, shared, subject_symbols):
+    found = [names(stack) for stack in stacks(shared / "recordings" / name, *subject_symbols(name.split("/")[0]))]
+    in_leaf = [stack[stack.index("leaf") :] for stack in found if "leaf" in stack]
+    assert len(in_leaf) >= 4 and all(stack[:5] == SUBJECT_PATH[1:] for stack in in_leaf)
+    assert SUBJECT_PATH in [stack[:6] for stack in found]
+
+
+def test_other_architectures_say_so_and_keep_the_rest(shared, subject_symbols):
+    recording, options = shared / "recordings/s390x/dwarf.data", subject_symbols("s390x")
+    result = script(recording, *options)
+    found = parse_stacks(result.stdout)
+    assert result.stderr.count("unwinding stack copies is not supported") == 1
+    assert len(found) == checkup(recording, *options)["samples"] and all(found)
+    assert any("leaf" in names(stack) for stack in found) and any(len(stack) > 3 for stack in found)
+    assert "unwinding_unsupported" in findings(checkup(recording, *options))
+
+
+def test_stacks_that_hiperf_unwound_are_kept(shared):
+    found = stacks(shared / "corpus/hiperf/hiperf-dwarf-arm64.data")
+    assert len(found) == 569
+    assert sum(sum(frame.object.startswith("/system") for frame in stack) > 2 for stack in found) > 100
+
+
+def test_simpleperf_copies_without_their_binaries_name_what_is_missing(shared):
+    result = checkup(shared / "corpus/android/simpleperf-no-unwind-arm64.data")
+    assert result["stacks"]["binary_missing"] == 8
+    assert findings(result)["binary_missing"]["object"].startswith("/")
+
+
+def record_copies(perf, folder, *command, frequency=2000):
+    options = ["-q", "-N", "-e", "cpu-clock:u", "-F", frequency, "--call-graph", "dwarf"]
+    run(perf, "record", *options, "-o", folder / "perf.data", "--", *command)
+    return folder / "perf.data"
+
+
+def contains_in_order(stack, expected):
+    remaining = iter(stack)
+    return all(any(part in name for name in remaining) for part in expected)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        ["path.c", "gcc", "-O2", "-g"],
+        ["path.c", "clang-19", "-O2", "-gdwarf-4", "-fuse-ld=lld"],
+        ["path.cpp", "g++", "-O2", "-g", "-gsplit-dwarf", "-pthread"],
+        ["path.rs", "rustc", "-O", "-g"],
+    ],
+    ids=" ".join,
+)
+def test_programs_have_their_known_call_paths(build, tmp_path, debian_perf, perf_events):
+    recording = record_copies(debian_perf, tmp_path, compile_program(tmp_path, *build))
+    spinning = [names(stack) for stack in stacks(recording) if any("spin" in name for name in names(stack))]
+    assert len(spinning) >= 5
+    assert all(contains_in_order(stack, ["spin", "inlined_outer", "work"]) for stack in spinning), spinning
+    assert any(contains_in_order(stack, ["inlined_inner", "spin"]) for stack in spinning)
+    assert checkup(recording)["stacks"]["whole"] >= len(spinning)
+
+
+@pytest.fixture(scope="module")
+def compiler_recording(tmp_path_factory, debian_perf, perf_events):
+    folder = tmp_path_factory.mktemp("compiler")
+    return record_copies(debian_perf, folder, "g++", "-O2", PROGRAMS / "path.cpp", "-o", folder / "program")
+
+
+def test_every_stack_that_perf_unwinds_to_its_root_is_the_same(compiler_recording, reference_perf):
+    listing = run(reference_perf, "script", "-i", compiler_recording, "-F", "tid,ip,sym,dso", "--no-inline")
+    theirs, ours = parse_stacks(listing.stdout), stacks(compiler_recording, "--no-inline")
+    whole = 0
+    for their_stack, our_stack in zip(theirs, ours, strict=True):
+        if their_stack and their_stack[-1].symbol == "_start":
+            whole += 1
+            assert [(f.address, f.object) for f in our_stack] == [(f.address, f.object) for f in their_stack]
+    assert checkup(compiler_recording)["stacks"]["whole"] >= whole > 50
+
+
+def test_output_is_the_same_for_any_number_of_threads(compiler_recording):
+    one, four = (script(compiler_recording, "--jobs", jobs) for jobs in (1, 4))
+    assert (one.stdout, one.stderr) == (four.stdout, four.stderr)
+    assert checkup(compiler_recording, "--jobs", 1) == checkup(compiler_recording, "--jobs", 4)
+
+
+def test_a_binary_is_opened_once_however_often_it_ran(tmp_path, debian_perf, perf_events):
+    require(shutil.which("strace"), "strace")
+    program = compile_program(tmp_path, "path.c", "gcc", "-O2", "-g", "-DROUNDS=2000000")
+    recording = record_copies(debian_perf, tmp_path, "sh", "-c", f"for _ in $(seq 30); do {program}; done")
+    log = tmp_path / "strace.log"
+    tracer = ["strace", "-f", "-o", log, "-e", "trace=openat,open,execve"]
+    listing = run(*tracer, PERFLY, "script", "-i", recording, "-F", "pid,ip,sym").stdout
+    assert len({block.split()[0] for block in listing.split("\n\n") if "spin" in block}) >= 10
+    assert log.read_text().count(f'"{program}"') == 1
+    assert log.read_text().count("execve(") == 1
