@@ -1,6 +1,7 @@
 #include "syscalls/decoder.h"
 
 #include <cstring>
+#include <new>
 
 #include "syscalls/tables/constant_set.h"
 
@@ -18,10 +19,18 @@ uint8_t slots_read_at_exit(Bytes notes) {
 
 }  // namespace
 
-DecodedCall Decoder::decode(const Call& call) {
+// Copying a value that has just been written field by field stalls the CPU, and costs more than making it.
+inline void Decoder::make_in_place(Value& value, const Format& format, uint64_t number, uint8_t slot) {
+  new (&value) Value(decoding_.as(format, number, slot));
+}
+
+const DecodedCall& Decoder::decode(const Call& call) {
   const Signature& signature = *call.signature;
   decoding_.start(call);
-  DecodedCall decoded{.name = signature.name, .error = call.error()};
+  DecodedCall& decoded = decoded_;
+  decoded.name = signature.name;
+  decoded.arguments = {};
+  decoded.error = call.error();
   if (decoded.name.empty()) decoded.name = unknown_name_ = call_name(signature, call.number);
 
   if (call.has_entry) {
@@ -30,7 +39,7 @@ DecodedCall Decoder::decode(const Call& call) {
     for (const Parameter& parameter : signature.parameters) {
       Member& argument = arguments_[count++];
       argument.name = parameter.name;
-      argument.value = decoding_.as(*parameter.format, decoding_.number(parameter), parameter.slot);
+      make_in_place(argument.value, *parameter.format, decoding_.number(parameter), parameter.slot);
       argument.known_at_exit = (late_slots >> parameter.slot & 1) != 0;
     }
     size_t kept = 0;
@@ -47,7 +56,9 @@ DecodedCall Decoder::decode(const Call& call) {
     decoded.result = Value::of(Value::Kind::Signed, -1);
   } else if (call.has_result) {
     const uint64_t number = word_size(decoding_.abi()) == 4 ? static_cast<uint32_t>(call.result) : call.result;
-    decoded.result = decoding_.as(*signature.result, number, kResultSlot);
+    make_in_place(decoded.result, *signature.result, number, kResultSlot);
+  } else {
+    decoded.result = {};
   }
   return decoded;
 }

@@ -21,10 +21,13 @@ struct DecodedCall {
 
 class Decoder {
  public:
-  DecodedCall decode(const Call& call);
+  const DecodedCall& decode(const Call& call);
 
  private:
+  void make_in_place(Value& value, const Format& format, uint64_t number, uint8_t slot);
+
   Decoding decoding_;
+  DecodedCall decoded_;
   std::array<Member, 6> arguments_;
   std::string unknown_name_;
 };

@@ -43,7 +43,8 @@ struct Summary {
 // A stage that follows the Tracker, which has finished the last batch before this sees it.
 class Summarizer : public session::Stage {
  public:
-  void advance(session::Batch& batch) override;
+  void advance(session::Batch& batch) override { add(batch.attached<Steps>()); }
+  void add(const Steps& steps);
   Summary result() const;
 
  private:
@@ -76,5 +77,8 @@ class Summarizer : public session::Stage {
   std::deque<ThreadTally> threads_;  // by Task::index
   uint64_t lost_ = 0;
 };
+
+// Reads the session to its end for a summary alone, following calls on one thread while another sorts the records.
+Summary summarize(session::Session& session, Tracker& tracker);
 
 }  // namespace perfly::syscalls

@@ -103,8 +103,8 @@ void Tracker::choose_events() {
 
 session::Plan Tracker::plan() { return {.side_band = true, .batch_size = 2048, .stages = {this}}; }
 
-void Tracker::advance(session::Batch& batch) {
-  steps_ = &batch.attach<Steps>();
+void Tracker::follow(const session::Batch& batch, Steps& steps) {
+  steps_ = &steps;
   steps_->all.clear();
   steps_->notes.clear();
   for (const session::Item& item : batch.items) {
@@ -119,7 +119,8 @@ void Tracker::advance(session::Batch& batch) {
   if (!steps_->notes.empty()) point_at_notes(*steps_);
 }
 
-void Tracker::finish(session::Batch& /*batch*/) {
+void Tracker::add_unfinished(Steps& steps) {
+  steps_ = &steps;
   abandon_all();
   point_at_notes(*steps_);
 }

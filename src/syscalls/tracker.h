@@ -73,8 +73,11 @@ class Tracker : public session::Stage {
   Tracker(session::Session& session, TrackerOptions options);
 
   session::Plan plan();
-  void advance(session::Batch& batch) override;
-  void finish(session::Batch& batch) override;
+  void advance(session::Batch& batch) override { follow(batch, batch.attach<Steps>()); }
+  void finish(session::Batch& batch) override { add_unfinished(batch.attach<Steps>()); }
+  // The same for callers that see the batches in order without being a stage. `follow` empties the steps first.
+  void follow(const session::Batch& batch, Steps& steps);
+  void add_unfinished(Steps& steps);
 
   // Whether `max_steps` have been made.
   bool is_done() const { return steps_left_ == 0; }

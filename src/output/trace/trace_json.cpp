@@ -131,7 +131,7 @@ class TraceJsonWorker : public TraceWorker {
 
   void write_call(JsonWriter& json, const syscalls::Step& step) {
     const syscalls::Call& call = step.call;
-    const syscalls::DecodedCall decoded = decoder_.decode(call);
+    const syscalls::DecodedCall& decoded = decoder_.decode(call);
     write_head(json, "call", call.entry_time, step);
     call.is_whole() ? json.field("duration", call.duration()) : json.key("duration").null();
     json.field("abi", name_of(call.signature->tables->abi())).field("number", call.number).field("name", decoded.name);

@@ -101,7 +101,7 @@ class TraceTextWorker : public TraceWorker {
   void append_call(TextBuffer& out, const Step& step) {
     const syscalls::Call& call = step.call;
     if (step.was_interrupted && !call.has_result) return;
-    const syscalls::DecodedCall decoded = decoder_.decode(call);
+    const syscalls::DecodedCall& decoded = decoder_.decode(call);
     if (call.has_entry) {
       append_time(out, call.entry_time);
     } else {

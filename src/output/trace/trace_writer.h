@@ -3,7 +3,7 @@
 
 #include "base/output.h"
 #include "output/trace/trace_style.h"
-#include "syscalls/tracker.h"
+#include "syscalls/summary.h"
 
 namespace perfly::output {
 
@@ -15,6 +15,8 @@ class TraceWriter {
   void write(const Output& output);
 
  private:
+  syscalls::Summary write_lines(const Output& output);
+
   session::Session& session_;
   TraceStyle style_;
   bool has_limit_;

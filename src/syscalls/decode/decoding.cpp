@@ -39,7 +39,7 @@ std::string_view Decoding::label(uint8_t slot) const {
 }
 
 std::optional<Note> Decoding::pointee(const Operand& operand) const {
-  if (operand.number == 0) return std::nullopt;
+  if (operand.number == 0 || call_->notes.empty()) return std::nullopt;
   if (operand.format.output.kind != kCaptureNone) return find_note(call_->notes, operand.slot, NoteRole::Output);
   return find_input(call_->notes, operand.slot);
 }

@@ -30,6 +30,7 @@ Value string_value(const Note& note) {
 }
 
 Value format_bytes(Decoding& call, const Operand& operand) {
+  if (call.call().notes.empty()) return format_hex(call, operand);
   const std::optional<Note> note = call.pointee(operand);
   return is_readable(note) ? string_value(*note) : bare_pointer(operand, note);
 }
