@@ -1,0 +1,1 @@
+perfly_library(sched LINKS perfly_session)
