@@ -17,6 +17,20 @@ constexpr size_t kJitRecordHeaderSize = 16;
 constexpr uint64_t kJitTimesAreCycles = 1;
 enum JitRecordType : uint32_t { kJitCodeLoad = 0, kJitCodeMove = 1, kJitDebugInfo = 2 };
 
+struct JitLine {
+  uint64_t into;  // the code
+  SourceFrame place;
+};
+
+bool names_v8_script(std::string_view file) { return !file.empty() && valid_utf8(file) == file; }
+
+// "JS:*run /app/main.js:12:3" gives "/app/main.js".
+std::string_view script_in_v8_name(std::string_view name) {
+  name.remove_prefix(name.rfind(' ') + 1);
+  for (int i = 0; i < 2; ++i) name = name.substr(0, name.rfind(':'));
+  return name;
+}
+
 class JitDumpImage : public Image {
  public:
   JitDumpImage(const FileFinder& finder, const std::string& path) : Image({LoadState::Loaded, {}, path}), file_(path) {
@@ -65,23 +79,15 @@ class JitDumpImage : public Image {
   std::vector<SourceFrame> source_frames(ElfAddress address) const override {
     const Code* code = code_at(raw(address));
     if (code == nullptr || code->lines.empty()) return {};
-    const uint64_t wanted = code->address + (raw(address) - code->offset);
-    std::vector<SourceFrame> frames;
-    try {
-      Cursor in(code->lines, order_);
-      std::string_view file;
-      for (uint64_t count = in.u64(); count > 0; --count) {
-        const uint64_t start = in.u64() - code->lines_shift;
-        const uint32_t line = in.u32();
-        const uint32_t column = in.u32();
-        if (const std::string_view name = in.c_string(); name != "\xff") file = name;  // that means "as before"
-        if (start > wanted && !frames.empty()) break;
-        frames = {{nullptr, file, line, column}};
-      }
-    } catch (const Error&) {
-      return {};
+    std::vector<JitLine> lines = read_lines(*code, {});
+    // The V8 of node 20 writes freed memory in place of each file name, but of the right length.
+    if (lines.empty() && written_by_v8_) lines = read_lines(*code, script_in_v8_name(code->name));
+    if (lines.empty()) return {};
+    const JitLine* found = &lines.front();
+    for (const JitLine& line : lines) {
+      if (line.into <= raw(address) - code->offset && line.into >= found->into) found = &line;
     }
-    return frames;
+    return {found->place};
   }
 
  private:
@@ -89,8 +95,8 @@ class JitDumpImage : public Image {
     uint64_t offset;
     uint64_t size;
     uint64_t address;  // where it was first placed
+    std::string_view name;
     Bytes lines;
-    uint64_t lines_shift;
   };
   struct Placement {
     uint64_t address;
@@ -140,8 +146,7 @@ class JitDumpImage : public Image {
       if (code_size == 0) return;
       const uint64_t offset = file.position() - in.remaining();
       const auto lines = pending_lines_.extract(address);
-      // V8 adds the size of an ELF header to its lines' addresses, to suit the files that perf inject writes.
-      codes_.push_back({offset, code_size, address, lines ? lines.mapped() : Bytes{}, written_by_v8_ ? 0x40U : 0U});
+      codes_.push_back({offset, code_size, address, name, lines ? lines.mapped() : Bytes{}});
       by_index_[index] = codes_.size() - 1;
       placements_.push_back({address, code_size, time, offset});
       entries.push_back(SymbolEntry::make(offset, code_size, name));
@@ -153,6 +158,27 @@ class JitDumpImage : public Image {
       if (moved == by_index_.end()) return;
       placements_.push_back({address, codes_[moved->second].size, time, codes_[moved->second].offset});
     }
+  }
+
+  // Empty unless every row makes sense. Given `file`, each row's own name is taken to be as long, and is ignored.
+  std::vector<JitLine> read_lines(const Code& code, std::string_view file) const try {
+    // V8 adds the size of an ELF header to these addresses, to suit the files that perf inject writes.
+    const uint64_t start = code.address + (written_by_v8_ ? 0x40 : 0);
+    const bool has_names = file.empty();
+    std::vector<JitLine> lines;
+    Cursor in(code.lines, order_);
+    for (uint64_t count = in.u64(); count > 0; --count) {
+      JitLine line{in.u64() - start, {.line = in.u32(), .column = in.u32()}};
+      const std::string_view name = has_names ? in.c_string() : as_text(in.take(file.size() + 1));
+      if (has_names && name != "\xff") file = name;  // that means "as before"
+      if (line.into > code.size || printable(file) != file || (written_by_v8_ && has_names && !names_v8_script(file)))
+        return {};
+      line.place.file = file;
+      lines.push_back(line);
+    }
+    return in.remaining() < 8 ? lines : std::vector<JitLine>();
+  } catch (const Error&) {
+    return {};
   }
 
   const Code* code_at(uint64_t offset) const {

@@ -9,6 +9,7 @@
 #include "symbols/elf_image.h"
 #include "symbols/elf_symbols.h"
 #include "symbols/kallsyms.h"
+#include "symbols/kallsyms_image.h"
 #include "symbols/this_machine.h"
 
 namespace perfly::symbols {
@@ -141,68 +142,88 @@ FileFinder::Found KernelLoader::find_vmlinux(const KernelMapping& mapping) const
   return {file && file->section(".symtab") != nullptr ? file : nullptr};
 }
 
-ImagePtr KernelLoader::load_kernel(const KernelMapping& mapping) {
-  const SymbolOptions& options = finder_.options();
-  auto [vmlinux, failure] = find_vmlinux(mapping);
-  const std::optional<uint64_t> linked_at = vmlinux ? reference_in_vmlinux(*vmlinux, mapping) : std::nullopt;
-  if (vmlinux && knows_reference(mapping) && !linked_at) {
-    failure = {LoadState::Mismatch, fmt::format("{} lacks the symbol {}, so it cannot be relocated",
-                                                printable(vmlinux->path()), printable(mapping.reference_symbol))};
-    vmlinux = nullptr;
-  }
-  const auto image_of = [&](const ElfFilePtr& file) {
-    return std::make_shared<ElfImage>(finder_, ElfImage::Files{file->path(), mapping.build_id, file},
-                                      Layout::shifted(relocation_of(mapping, linked_at)));
-  };
-  if (vmlinux && options.kallsyms.empty()) return image_of(vmlinux);
-  const std::string vmlinux_failure = vmlinux ? "" : failure.reason;
-
+std::optional<Kallsyms> KernelLoader::read_matching_kallsyms(const KernelMapping& mapping, LoadStatus& failure) {
   for (const Source& source : kallsyms_sources(mapping)) {
     std::optional<LoadStatus> objection;
     try {
-      Kallsyms kallsyms(source.text ? source.text : std::make_shared<const TextFile>(source.path),
-                        mapping.reference_symbol);
-      // A file that came with the recording or is filed under its build id needs no second opinion from the size.
+      Kallsyms kallsyms(source.open(), mapping.reference_symbol);
+      // A file that came with the recording or was chosen by its build id needs no second opinion from the size.
       KernelMapping checked = mapping;
-      if (options.kallsyms.empty() && (source.text || !mapping.build_id.empty())) checked.size = 0;
+      if (finder_.options().kallsyms.empty() && (source.text || !mapping.build_id.empty())) checked.size = 0;
       objection = objection_to(kallsyms, checked, source.needs_same_layout);
-      if (!objection) {
-        if (!vmlinux_failure.empty()) finder_.diagnostics().warn("--vmlinux is not used: " + vmlinux_failure);
-        if (kallsyms.bad_lines != 0) {
-          finder_.diagnostics().warn(fmt::format("{}: skipped {} not of the form 'ADDRESS TYPE NAME', first line {}",
-                                                 printable(source.path), count_of_lines(kallsyms.bad_lines),
-                                                 kallsyms.first_bad_line));
-        }
-        const uint64_t shift = relocation_of(mapping, kallsyms.reference_address);
-        std::vector<SymbolEntry> entries = std::move(kallsyms.kernel);
-        const std::shared_ptr<const TextFile> names = kallsyms.file;
-        if (const std::lock_guard lock(parsing_mutex_); !parsed_.contains(source.path)) {
-          parsed_[source.path] = std::make_shared<const Kallsyms>(std::move(kallsyms));
-        }
-        if (!vmlinux) {
-          return std::make_shared<Image>(source.path, std::move(entries), Layout::shifted(shift),
-                                         SymbolTable::Rules::Linker, options.demangle, names);
-        }
-        // Names from kallsyms, as asked; code and lines from the image.
-        const auto image = image_of(vmlinux);
-        for (SymbolEntry& entry : entries) entry.address += shift - relocation_of(mapping, linked_at);
-        image->replace_symbols({std::move(entries), image->layout(), SymbolTable::Rules::Linker, options.demangle},
-                               source.path, names);
-        return image;
+      if (!objection && kallsyms.bad_lines != 0) {
+        finder_.diagnostics().warn(fmt::format("{}: skipped {} not of the form 'ADDRESS TYPE NAME', first line {}",
+                                               printable(source.path), count_of_lines(kallsyms.bad_lines),
+                                               kallsyms.first_bad_line));
       }
+      if (!objection) return kallsyms;
     } catch (const Error& error) {
-      objection = status_of_failure(error);
+      objection.emplace(status_of_failure(error));
     }
     if (failure.state == LoadState::Missing) failure = *objection;
   }
+  return std::nullopt;
+}
+
+std::shared_ptr<ElfImage> KernelLoader::image_of_vmlinux(const ElfFilePtr& vmlinux, const KernelMapping& mapping,
+                                                         LoadStatus& failure) const {
+  if (!vmlinux) return nullptr;
+  const std::optional<uint64_t> linked_at = reference_in_vmlinux(*vmlinux, mapping);
+  if (knows_reference(mapping) && !linked_at) {
+    failure = {LoadState::Mismatch, fmt::format("{} lacks the symbol {}, so it cannot be relocated",
+                                                printable(vmlinux->path()), printable(mapping.reference_symbol))};
+    return nullptr;
+  }
+  return std::make_shared<ElfImage>(finder_, ElfImage::Files{vmlinux->path(), mapping.build_id, vmlinux},
+                                    Layout::shifted(relocation_of(mapping, linked_at)));
+}
+
+ImagePtr KernelLoader::image_of_kallsyms(Kallsyms kallsyms, const KernelMapping& mapping,
+                                         const std::shared_ptr<ElfImage>& vmlinux) {
+  std::vector<SymbolEntry> entries = std::move(kallsyms.kernel);
+  const auto rest = std::make_shared<const Kallsyms>(std::move(kallsyms));
+  {
+    const std::lock_guard lock(parsing_mutex_);
+    parsed_.try_emplace(rest->file->path(), rest);
+  }
+  const uint64_t relocation = relocation_of(mapping, rest->reference_address);
+  const bool demangle = finder_.options().demangle;
+  if (vmlinux) {
+    // Names from kallsyms, as asked; code and lines from the image.
+    const uint64_t shift = relocation - raw(*vmlinux->layout().to_offset(ElfAddress{0}));
+    for (SymbolEntry& entry : entries) entry.address += shift;
+    vmlinux->replace_symbols({std::move(entries), vmlinux->layout(), SymbolTable::Rules::Linker, demangle},
+                             rest->file->path(), rest->file);
+    return vmlinux;
+  }
+  const auto live_shift = [this, mapping, rest]() -> std::optional<uint64_t> {
+    const std::shared_ptr<const Kallsyms> live = live_kallsyms(mapping);
+    if (!live || !rest->reference_address) return std::nullopt;
+    return *live->reference_address - *rest->reference_address;
+  };
+  return std::make_shared<KallsymsImage>(rest->file, std::move(entries), relocation, demangle, live_shift);
+}
+
+ImagePtr KernelLoader::load_kernel(const KernelMapping& mapping) {
+  const SymbolOptions& options = finder_.options();
+  FileFinder::Found found = find_vmlinux(mapping);
+  LoadStatus& failure = found.failure;
+  std::shared_ptr<ElfImage> vmlinux = image_of_vmlinux(found.file, mapping, failure);
+  if (vmlinux && options.kallsyms.empty()) return vmlinux;
+
+  const std::string vmlinux_failure = vmlinux ? "" : failure.reason;
+  if (std::optional<Kallsyms> kallsyms = read_matching_kallsyms(mapping, failure)) {
+    if (!vmlinux_failure.empty()) finder_.diagnostics().warn("a vmlinux is not used: " + vmlinux_failure);
+    return image_of_kallsyms(std::move(*kallsyms), mapping, vmlinux);
+  }
   if (vmlinux) {
     finder_.diagnostics().warn("--kallsyms is not used: " + failure.reason);
-    return image_of(vmlinux);
+    return vmlinux;
   }
-  if (ElfFilePtr debug = finder_.debug_file("/vmlinux", nullptr, mapping.build_id, FileFinder::Need::Symbols)) {
-    const Layout layout = Layout::shifted(relocation_of(mapping, reference_in_vmlinux(*debug, mapping)));
-    return std::make_shared<ElfImage>(finder_, ElfImage::Files{debug->path(), mapping.build_id, debug}, layout);
-  }
+  // A kernel's debug file is a whole vmlinux.
+  const ElfFilePtr debug = finder_.debug_file("/vmlinux", nullptr, mapping.build_id, FileFinder::Need::Symbols);
+  if (ImagePtr image = image_of_vmlinux(debug, mapping, failure)) return image;
+
   if (failure.reason.empty())
     failure.reason = "the recorded kernel is not the running one; give --kallsyms or --vmlinux";
   if (failure.state == LoadState::Unreadable)
@@ -210,13 +231,19 @@ ImagePtr KernelLoader::load_kernel(const KernelMapping& mapping) {
   return std::make_shared<Image>(std::move(failure));
 }
 
+std::shared_ptr<const Kallsyms> KernelLoader::live_kallsyms(const KernelMapping& mapping) {
+  const bool is_running = mapping.build_id.empty() ? origin_of_recording(finder_.options()) == Origin::ThisKernel
+                                                   : mapping.build_id == running_kernel_build_id();
+  const auto live = is_running ? kallsyms_for_modules({"/proc/kallsyms"}, mapping) : nullptr;
+  return live && live->has_addresses && live->reference_address ? live : nullptr;
+}
+
 std::shared_ptr<const Kallsyms> KernelLoader::kallsyms_for_modules(const Source& source, const KernelMapping& mapping) {
   const std::lock_guard lock(parsing_mutex_);
   const auto [entry, is_new] = parsed_.try_emplace(source.path);
   if (!is_new) return entry->second;
   try {
-    auto kallsyms = std::make_shared<Kallsyms>(
-        source.text ? source.text : std::make_shared<const TextFile>(source.path), mapping.reference_symbol);
+    auto kallsyms = std::make_shared<Kallsyms>(source.open(), mapping.reference_symbol);
     kallsyms->kernel = std::vector<SymbolEntry>();
     entry->second = std::move(kallsyms);
   } catch (const Error&) {
@@ -255,8 +282,15 @@ ImagePtr KernelLoader::load_module(const ModuleMapping& module) {
     }
     const bool demangle = finder_.options().demangle;
     if (!from_file) {
-      return std::make_shared<Image>(source.path, std::move(entries), Layout::shifted(0), SymbolTable::Rules::Linker,
-                                     demangle, kallsyms->file);
+      // The module may have been loaded again, somewhere else.
+      const auto live_shift = [this, mapping, name = module.name,
+                               first = entries.front()]() -> std::optional<uint64_t> {
+        const std::shared_ptr<const Kallsyms> live = live_kallsyms(mapping);
+        if (!live || !live->modules.contains(name)) return std::nullopt;
+        const SymbolEntry& now = live->modules.at(name).front();
+        return now.address == first.address && now.name() == first.name() ? std::optional<uint64_t>(0) : std::nullopt;
+      };
+      return std::make_shared<KallsymsImage>(kallsyms->file, std::move(entries), 0, demangle, live_shift);
     }
     std::erase_if(entries, [&](const SymbolEntry& entry) { return entry.address < module.start; });
     for (SymbolEntry& entry : entries) entry.address -= module.start;

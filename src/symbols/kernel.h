@@ -2,8 +2,10 @@
 // relocates a vmlinux or the kallsyms of any boot. Modules move one by one, so theirs must be of the recorded boot.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +16,7 @@
 
 namespace perfly::symbols {
 
+class ElfImage;
 struct Kallsyms;
 
 struct ModuleMapping {
@@ -41,7 +44,15 @@ class KernelLoader {
     std::string path;
     std::shared_ptr<const TextFile> text;  // if it is not a file
     bool needs_same_layout = false;        // nothing else shows that it is of the recorded kernel
+
+    std::shared_ptr<const TextFile> open() const { return text ? text : std::make_shared<const TextFile>(path); }
   };
+  std::optional<Kallsyms> read_matching_kallsyms(const KernelMapping& mapping, LoadStatus& failure);
+  std::shared_ptr<ElfImage> image_of_vmlinux(const ElfFilePtr& vmlinux, const KernelMapping& mapping,
+                                             LoadStatus& failure) const;
+  ImagePtr image_of_kallsyms(Kallsyms kallsyms, const KernelMapping& mapping, const std::shared_ptr<ElfImage>& vmlinux);
+  // Null unless the recorded kernel is running and shows its addresses.
+  std::shared_ptr<const Kallsyms> live_kallsyms(const KernelMapping& mapping);
   std::vector<Source> kallsyms_sources(const KernelMapping& mapping);
   FileFinder::Found find_vmlinux(const KernelMapping& mapping) const;
   std::shared_ptr<const Kallsyms> kallsyms_for_modules(const Source& source, const KernelMapping& mapping);

@@ -106,7 +106,7 @@ class Object {
   const ElfFile* elf() const;
   // The file with its DWARF (.debug_info or .debug_frame), which may be the binary; null if there is none.
   const ElfFile* debug_elf() const;
-  // Up to `size` bytes of machine code, from the binary or the jitdump file.
+  // Up to `size` bytes of machine code, from the binary, the jitdump file or /proc/kcore.
   Bytes code(FileOffset offset, uint64_t size) const;
 
   // The inlined functions at an instruction, innermost first, then the function that holds them. Empty without debug

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import struct
 
 from support.environment import BUILD, ROOT, require, run
 
@@ -72,3 +73,27 @@ def compile_library(output, target, *options):
 def compile_rust(output, *options):
     run(tool("rustc"), "-g", "-O", *options, PROGRAMS / "traits.rs", "-o", output, cwd=output.parent)
     return output
+
+
+class JitDump:
+    """Writes a jitdump file into `data`."""
+
+    def __init__(self, order="<"):
+        self.order = order
+        self.data = struct.pack(order + "6I2Q", 0x4A695444, 1, 40, 62, 0, 7, 0, 0)
+
+    def record(self, kind, time, body):
+        self.data += struct.pack(self.order + "IIQ", kind, 16 + len(body), time) + body
+
+    def load(self, time, address, name, index, code=b"\x90" * 32):
+        fields = struct.pack(self.order + "II4Q", 7, 7, address, address, len(code), index)
+        self.record(0, time, fields + name.encode() + b"\0" + code)
+
+    def move(self, time, old, new, index):
+        self.record(1, time, struct.pack(self.order + "II5Q", 7, 7, new, old, new, 32, index))
+
+    def lines(self, address, rows):
+        body = b"".join(
+            struct.pack(self.order + "QII", address + at, line, 0) + file + b"\0" for at, line, file in rows
+        )
+        self.record(2, 0, struct.pack(self.order + "QQ", address, len(rows)) + body)

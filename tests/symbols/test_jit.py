@@ -3,7 +3,7 @@
 import struct
 
 import pytest
-from support.symbols import look_up
+from support.symbols import JitDump, look_up
 
 MAP = "7f00a000 40 JS:*first app.js:1\n7f00a0c0 2c LazyCompile:~second one\n"
 
@@ -42,66 +42,54 @@ def test_a_bad_line_of_a_map_is_told(tmp_path):
     assert result["names"] == ["b"] and "skipped 1 line not of the form" in result["diagnostics"][0]
 
 
-class Dump:
-    def __init__(self, order="<"):
-        self.order = order
-        self.data = struct.pack(order + "6I2Q", 0x4A695444, 1, 40, 62, 0, 7, 0, 0)
-
-    def record(self, kind, time, body):
-        self.data += struct.pack(self.order + "IIQ", kind, 16 + len(body), time) + body
-
-    def load(self, time, address, name, index, code=b"\x90" * 32):
-        fields = struct.pack(self.order + "II4Q", 7, 7, address, address, len(code), index)
-        self.record(0, time, fields + name.encode() + b"\0" + code)
-
-    def move(self, time, old, new, index):
-        self.record(1, time, struct.pack(self.order + "II5Q", 7, 7, new, old, new, 32, index))
-
-    def lines(self, address, rows):
-        body = b"".join(
-            struct.pack(self.order + "QII", address + at, line, 0) + file + b"\0" for at, line, file in rows
-        )
-        self.record(2, 0, struct.pack(self.order + "QQ", address, len(rows)) + body)
-
-    def look_up(self, folder, queries):
-        (folder / "jit-7.dump").write_bytes(self.data)
-        lines = [f"jit {address:x} {time}" for address, time in queries]
-        return look_up(lines, kind="jit_dump", path=folder / "jit-7.dump")
+def in_dump(dump, folder, queries):
+    (folder / "jit-7.dump").write_bytes(dump.data)
+    return look_up(
+        [f"jit {address:x} {time}" for address, time in queries], kind="jit_dump", path=folder / "jit-7.dump"
+    )
 
 
 @pytest.mark.parametrize("order", "<>")
 def test_a_reused_address_is_named_by_time(tmp_path, order):
-    dump = Dump(order)
+    dump = JitDump(order)
     dump.load(100, 0x1000, "first", 1, code=bytes(range(32)))
     dump.record(99, 150, b"a record of the future")
     dump.move(200, 0x1000, 0x5000, 1)
     dump.load(300, 0x1010, "second", 2)
-    result = dump.look_up(tmp_path, [(0x1014, 150), (0x1014, 300), (0x5014, 250), (0x1014, 1), (0x1030, 400)])
+    result = in_dump(dump, tmp_path, [(0x1014, 150), (0x1014, 300), (0x5014, 250), (0x1014, 1), (0x1030, 400)])
     assert result["names"] == ["first", "second", "first", "first", None]
     assert [(answer["into"], answer["code"]) for answer in result["answers"][:3:2]] == [(0x14, "14151617")] * 2
 
 
 def test_lines_of_jit_code(tmp_path):
-    dump = Dump()
+    dump = JitDump()
     dump.lines(0x1000, [(0, 10, b"app.js"), (8, 12, b"\xff"), (16, 3, b"lib.js")])
     dump.load(1, 0x1000, "run", 1)
-    answers = dump.look_up(tmp_path, [(0x1007, 2), (0x1008, 2), (0x101F, 2)])["answers"]
+    answers = in_dump(dump, tmp_path, [(0x1007, 2), (0x1008, 2), (0x101F, 2)])["answers"]
     assert [answer["frames"][0][1:3] for answer in answers] == [["app.js", 10], ["app.js", 12], ["lib.js", 3]]
 
 
 @pytest.mark.parametrize("tail", [b"\0" * 7, b"\0" * 64, struct.pack("<IIQ", 0, 1 << 30, 0)])
 def test_a_damaged_dump_keeps_what_came_before(tmp_path, tail):
-    dump = Dump()
+    dump = JitDump()
     dump.load(1, 0x1000, "whole", 1)
     offset = len(dump.data)
     dump.data += tail
-    result = dump.look_up(tmp_path, [(0x1000, 2)])
+    result = in_dump(dump, tmp_path, [(0x1000, 2)])
     (warning,) = result["diagnostics"]
     assert result["names"] == ["whole"] and f"at offset {offset:#x}" in warning
 
 
 def test_a_file_that_is_no_dump(tmp_path):
-    dump = Dump()
+    dump = JitDump()
     dump.data = b"x" * 100
-    result = dump.look_up(tmp_path, [(0, 0)])
+    result = in_dump(dump, tmp_path, [(0, 0)])
     assert result["state"] == "corrupt" and "not a jitdump file" in result["diagnostics"][0]
+
+
+def test_lines_that_make_no_sense_are_dropped(tmp_path):
+    dump = JitDump()
+    dump.lines(0x1000, [(0, 10, b"app.js"), (0x999, 12, b"app.js")])
+    dump.load(1, 0x1000, "run", 1)
+    (answer,) = in_dump(dump, tmp_path, [(0x1000, 2)])["answers"]
+    assert (answer["name"], answer["frames"]) == ("run", [])
