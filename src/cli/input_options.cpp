@@ -110,6 +110,7 @@ session::Session& InputOptions::open() {
 
 session::Session& InputOptions::open(std::unique_ptr<perfdata::Recording> recording) {
   session_options.on_progress = [this](uint64_t done, uint64_t total) { progress_.update(done, total); };
+  session_options.symbols.on_download = [this](std::string_view line) { progress_.set_detail(line); };
   session_ = std::make_unique<session::Session>(std::move(recording), session_options);
   progress_.begin(session_->recording().name());
   return *session_;

@@ -37,7 +37,10 @@ struct Progress::Painter {
       const uint64_t total = progress.total_;
       const std::string amount =
           total > 0 ? fmt::format("{}%", std::min<uint64_t>(100 * done / total, 99)) : fmt::format("{} MB", done >> 20);
-      std::fputs(fmt::format("\r{} Reading {}: {}\x1b[K", "|/-\\"[frame % 4], subject, amount).c_str(), stderr);
+      const std::lock_guard detail_lock(progress.detail_mutex_);
+      const std::string line =
+          progress.detail_.empty() ? fmt::format("Reading {}: {}", subject, amount) : progress.detail_;
+      std::fputs(fmt::format("\r{} {}\x1b[K", "|/-\\"[frame % 4], line).c_str(), stderr);
     }
     if (frame > 0) std::fputs("\r\x1b[K", stderr);
   }
@@ -55,6 +58,11 @@ void Progress::begin(const std::string& subject) {
   constexpr size_t kLongestSubject = 50;
   if (isatty(STDERR_FILENO) == 0) return;
   painter_ = std::make_unique<Painter>(*this, printable(base_name(subject).substr(0, kLongestSubject)));
+}
+
+void Progress::set_detail(std::string_view detail) {
+  const std::lock_guard lock(detail_mutex_);
+  detail_ = detail;
 }
 
 void Progress::end() { painter_.reset(); }

@@ -4,7 +4,9 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
+#include <string_view>
 
 namespace perfly::cli {
 
@@ -19,6 +21,8 @@ class Progress {
     done_.store(done, std::memory_order_relaxed);
     total_.store(total, std::memory_order_relaxed);
   }
+  // Says what is being waited for; empty when that is over. Safe on any thread.
+  void set_detail(std::string_view detail);
   void end();
 
  private:
@@ -26,6 +30,8 @@ class Progress {
 
   std::atomic<uint64_t> done_ = 0;
   std::atomic<uint64_t> total_ = 0;
+  mutable std::mutex detail_mutex_;
+  std::string detail_;
   std::unique_ptr<Painter> painter_;
 };
 

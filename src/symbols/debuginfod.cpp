@@ -15,7 +15,7 @@
 namespace perfly::symbols {
 namespace {
 
-constexpr uint64_t kDefaultSilenceSeconds = 10;
+constexpr uint64_t kDefaultSilenceSeconds = 30;
 constexpr uint64_t kDefaultDownloadSeconds = 300;
 
 std::string_view environment_text(const char* name) {
@@ -47,14 +47,14 @@ struct Download {
   // Whether to go on.
   bool update(long done, long total) {
     const double now = monotonic_seconds();
+    // Until a server has given a length, `done` only counts the client's polls.
     if (total > 0 && done != received) received = done, last_progress = now;
-    // Without a length, the client counts its own polls, so only the overall limit can tell a slow server.
     timed_out = now - last_progress > time_limit("DEBUGINFOD_TIMEOUT", kDefaultSilenceSeconds) ||
                 now - started > time_limit("DEBUGINFOD_MAXTIME", kDefaultDownloadSeconds);
     if (options.on_download && now - last_shown > 0.2) {
       last_shown = now;
       const std::string share = total > 0 ? fmt::format(": {}% of {} KiB", done * 100 / total, total >> 10) : "";
-      options.on_download(fmt::format("downloading debug information for {}{}", name, share));
+      options.on_download(fmt::format("Downloading debug information for {}{}", name, share));
     }
     return !timed_out;
   }

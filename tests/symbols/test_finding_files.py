@@ -8,7 +8,8 @@ import shutil
 import threading
 
 import pytest
-from support.environment import run
+from support.builder import Recording
+from support.environment import PERFLY, run
 from support.symbols import build_id_of, compile_library, compile_program, look_up, sections_of, symbols_of
 
 
@@ -161,7 +162,19 @@ def test_debuginfod_gives_the_binary_and_its_debug_file_with_progress(app):
         result = app.look_up(env=env)
     assert (result["names"], result["diagnostics"]) == (["unexported"], [])
     assert result["answers"][0]["code"] != "" and result["answers"][0]["frames"] != []
-    assert result["progress"][0].startswith("downloading debug information for app") and result["progress"][-1] == ""
+    assert result["progress"][0].startswith("Downloading debug information for app") and result["progress"][-1] == ""
+
+
+def test_a_command_shows_a_download_on_a_terminal(app):
+    recording = Recording()
+    event = recording.event()
+    recording.mmap(1, 0x10000, 0x10000, str(app.binary))
+    address, offset, _ = sections_of(app.binary)[".text"]
+    recording.sample(event, ip=0x10000 + app.address - address + offset, time=1)
+    command = f"{PERFLY} script -F ip,sym -i {recording.write(app.root / 'perf.data')}"
+    with debuginfod_server(app.root, {"debuginfo": app.debug}, pause=2.5) as env:
+        screen = run("script", "-qec", command, "/dev/null", env={**os.environ, **env, "PAGER": "cat"}, input="").stdout
+    assert "Downloading debug information for app" in screen and "unexported" in screen
 
 
 def test_debuginfod_without_the_file_is_quiet(app):
