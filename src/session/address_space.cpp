@@ -108,6 +108,7 @@ void AddressSpace::map(const Mapping& mapping, uint64_t new_version) {
 
 void AddressSpace::set_jit_dump(const symbols::Object& dump, uint64_t new_version) {
   jit_dump_ = &dump;
+  code_version_ = new_version;
   version_ = new_version;
 }
 

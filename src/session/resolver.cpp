@@ -16,6 +16,16 @@ Resolver::Resolver(Session& session)
   if (!cache_) throw std::bad_alloc();
 }
 
+// A stack copy is read at both ends: its registers and innermost frames come first, and its true size last.
+void Resolver::prefetch_large_records(const Batch& batch, const Item& item) {
+  const size_t index = &item - batch.items.data();
+  if (index >= batch.items.size() || index + 1 == batch.items.size()) return;
+  const perfdata::Record& next = batch.items[index + 1].record;
+  for (size_t offset = 0; offset < std::min(next.size, kLargeRecord); offset += 64)
+    __builtin_prefetch(next.data + offset);
+  __builtin_prefetch(next.data + next.size - 1);
+}
+
 bool Resolver::count_malformed(const Batch& batch, const Item& item) {
   session_.diagnostics().count("skipped a sample whose fields run past its end", batch.offset_of(item));
   return false;

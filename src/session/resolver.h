@@ -20,6 +20,7 @@ class Resolver {
 
   // All of a sample's fields. False for a malformed sample, which is counted.
   bool decode(const Batch& batch, const Item& item, perfdata::Sample& sample) {
+    if (item.record.size > kLargeRecord) prefetch_large_records(batch, item);
     decode_head(item, sample);
     return decode_tail(item, sample) || count_malformed(batch, item);
   }
@@ -59,6 +60,9 @@ class Resolver {
     uint64_t version;
     const Frame* frame;
   };
+  static constexpr uint32_t kLargeRecord = 1024;
+  static void prefetch_large_records(const Batch& batch, const Item& item);
+
   static constexpr unsigned kCacheBits = 15;
   static size_t slot_of(uint64_t version, Address address) {
     return (raw(address) + (version << 24)) * 0x9e3779b97f4a7c15 >> (64 - kCacheBits);

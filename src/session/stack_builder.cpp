@@ -20,8 +20,16 @@ class SpaceAsCodeMap final : public unwind::CodeMap {
   const AddressSpace& space_;
 };
 
-unwind::UserState user_state_of(const perfdata::Sample& sample, std::span<const uint64_t> chain) {
+unwind::UserState user_state_of(const perfdata::Sample& sample, std::span<const Address> chain) {
   return {sample.user_registers.mask, sample.user_registers.values.bytes(), sample.user_stack, chain};
+}
+
+// Whether the address means the same for as long as the space's code version does. What lies at a JIT compiler's
+// address depends on the time, and a broken chain has addresses that are not code at all.
+bool is_lasting_code(const AddressSpace& space, Address address, const Frame& frame) {
+  if (frame.object() == nullptr) return false;
+  if (space.jit_dump() != nullptr && frame.object()->kind() != symbols::ObjectKind::File) return false;
+  return space.find(address)->executable;
 }
 
 bool can_unwind(const perfdata::Header& header, const perfdata::Sample& sample) {
@@ -60,76 +68,87 @@ const Stack& StackBuilder::build(const Item& item, const perfdata::Sample& sampl
   const bool has_lbr_stack = (item.layout_event().attr.branch_sample_type & perfdata::branch_bit::kCallStack) != 0;
   if (!split_chain(item, sample)) {
     stack_.frames.clear();
-  } else if (has_lbr_stack && !sample.branches.empty() && !user_chain_.empty()) {
+  } else if (has_lbr_stack && !sample.branches.empty() && !chain_.empty()) {
     add_lbr_stack(item, sample.branches);
   } else if (wants_unwinding(item, sample)) {
     add_unwound(item, sample);
   } else {
     if (header_.arch == Arch::Arm64) insert_link_register(item, sample);
-    add_chain(item, perfdata::CpuMode::User, user_chain_);
+    add(item, perfdata::CpuMode::User, chain_, Callers::ReturnAddresses);
   }
   if (!stack_.frames.empty()) resolver_.note_sample(stack_.frames.front().frame->holder(), stack_.is_cut());
   return stack_;
 }
 
-inline void StackBuilder::add(const Item& item, uint64_t version, perfdata::CpuMode mode, Address address,
-                              bool follows_call) {
-  if (depth_ == options_.max_depth) return;
-  ++depth_;
-  const Frame& frame = resolver_.frame(item, version, mode, address);
-  if (!options_.inlined) return stack_.frames.push_back({address, &frame, mode, follows_call});
-  for (const Frame* level : frames_.source_levels(frame, follows_call)) {
-    stack_.frames.push_back({address, level, mode, follows_call});
+void StackBuilder::add(const Item& item, perfdata::CpuMode mode, std::span<const Address> addresses, Callers callers) {
+  addresses = addresses.first(std::min(addresses.size(), options_.max_depth - depth_));
+  depth_ += addresses.size();
+
+  const uint64_t version = mode == perfdata::CpuMode::User ? item.thread->space.code_version() + 1
+                                                           : Resolver::space_version(*item.thread, mode);
+  const uint64_t space = version << 4 | raw(mode) << 1;
+  const auto follows_call = [&](size_t index) { return index > 0 && callers == Callers::ReturnAddresses; };
+  const auto key_of = [&](size_t index) {
+    return LevelCache::Key{addresses[index], space | (follows_call(index) ? 1 : 0)};
+  };
+
+  for (size_t index = 0; index < addresses.size(); ++index) cache_.prefetch(key_of(index));
+  for (size_t index = 0; index < addresses.size(); ++index) {
+    std::span<const Frame* const> levels = cache_.find(key_of(index));
+    if (levels.empty()) levels = find_levels(item, mode, key_of(index), follows_call(index));
+    for (const Frame* level : levels) {
+      StackFrame& entry = stack_.frames.emplace_back();
+      entry.address = addresses[index];
+      entry.frame = level;
+      entry.mode = mode;
+      entry.follows_call = follows_call(index);
+    }
   }
 }
 
-void StackBuilder::add_chain(const Item& item, perfdata::CpuMode mode, const std::vector<uint64_t>& chain) {
-  const uint64_t version = Resolver::space_version(*item.thread, mode);
-  for (size_t index = 0; index < chain.size(); ++index) add(item, version, mode, Address{chain[index]}, index > 0);
+std::span<const Frame* const> StackBuilder::find_levels(const Item& item, perfdata::CpuMode mode, LevelCache::Key key,
+                                                        bool follows_call) {
+  found_ = &resolver_.frame(item, mode, key.address);
+  const auto levels = options_.inlined ? frames_.source_levels(*found_, follows_call) : std::span(&found_, 1);
+  if (mode != perfdata::CpuMode::User || is_lasting_code(item.thread->space, key.address, *found_)) {
+    cache_.store(key, levels);
+  }
+  return levels;
 }
 
 bool StackBuilder::split_chain(const Item& item, const perfdata::Sample& sample) {
   namespace marker = perfdata::chain_marker;
-  user_chain_.clear();
+  chain_.clear();
   auto mode = perfdata::CpuMode::User;
-  uint64_t version = 0;
-  bool follows_call = false;
+  const auto add_part = [&] {
+    if (!chain_.empty()) add(item, mode, chain_, Callers::ReturnAddresses);
+    chain_.clear();
+  };
   for (size_t index = 0; index < sample.callchain.size(); ++index) {
     const uint64_t entry = sample.callchain[index];
     if (entry < marker::kFirst) {
-      if (mode == perfdata::CpuMode::User) {
-        user_chain_.push_back(entry);
-      } else {
-        add(item, version, mode, Address{entry}, std::exchange(follows_call, true));
-      }
+      chain_.push_back(Address{entry});
       continue;
     }
     if (entry == marker::kUserDeferred) break;  // a cookie follows
     if (entry != marker::kUser && entry != marker::kKernel && entry != marker::kHypervisor) return false;
+    add_part();
     mode = entry == marker::kUser     ? perfdata::CpuMode::User
            : entry == marker::kKernel ? perfdata::CpuMode::Kernel
                                       : perfdata::CpuMode::Hypervisor;
-    if (mode != perfdata::CpuMode::User) {
-      // Entries before any marker are the user's, and keep their place.
-      add_chain(item, perfdata::CpuMode::User, user_chain_);
-      user_chain_.clear();
-    }
-    version = Resolver::space_version(*item.thread, mode);
-    follows_call = false;
   }
+  if (mode != perfdata::CpuMode::User) add_part();
   for (size_t index = 0; index < sample.deferred_callchain.size(); ++index) {
     const uint64_t entry = sample.deferred_callchain[index];
-    if (entry < marker::kFirst) user_chain_.push_back(entry);
+    if (entry < marker::kFirst) chain_.push_back(Address{entry});
   }
   return true;
 }
 
 void StackBuilder::add_lbr_stack(const Item& item, const perfdata::BranchStack& branches) {
-  const uint64_t version = Resolver::space_version(*item.thread, perfdata::CpuMode::User);
-  add(item, version, perfdata::CpuMode::User, branches[0].to, false);
-  for (size_t index = 0; index < branches.size(); ++index) {
-    add(item, version, perfdata::CpuMode::User, branches[index].from, false);
-  }
+  chain_.assign(1, branches[0].to);
+  for (size_t index = 0; index < branches.size(); ++index) chain_.push_back(branches[index].from);
+  add(item, perfdata::CpuMode::User, chain_, Callers::Calls);
 }
 
 bool StackBuilder::wants_unwinding(const Item& item, const perfdata::Sample& sample) const {
@@ -137,37 +156,36 @@ bool StackBuilder::wants_unwinding(const Item& item, const perfdata::Sample& sam
   if (sample.user_registers.values.empty()) return false;
   if (!item.layout_event().attr.samples(perfdata::sample_bit::kStackUser)) return false;
   // simpleperf and hiperf may have unwound it already, and then the chain is their result.
-  const bool has_callers = user_chain_.size() > 1;
+  const bool has_callers = chain_.size() > 1;
   return !has_callers || (header_.dialect == perfdata::Dialect::Perf && !sample.user_stack.empty());
 }
 
 void StackBuilder::add_unwound(const Item& item, const perfdata::Sample& sample) {
   if (stack_.frames.empty() && sample.mode != perfdata::CpuMode::User && sample.ip != Address{}) {
-    add(item, Resolver::space_version(*item.thread, sample.mode), sample.mode, sample.ip, false);
+    add(item, sample.mode, std::span(&sample.ip, 1), Callers::Calls);
   }
   stack_.end = unwind::StackEnd::Unsupported;
   if (can_unwind(header_, sample)) {
-    const auto& unwound = unwinder().unwind(user_state_of(sample, user_chain_), SpaceAsCodeMap(item.thread->space));
+    const auto& unwound = unwinder().unwind(user_state_of(sample, chain_), SpaceAsCodeMap(item.thread->space));
     stack_.end = unwound.end;
     stack_.continued = unwound.addresses.size() > unwound.unwound;
-    const uint64_t version = Resolver::space_version(*item.thread, perfdata::CpuMode::User);
-    for (const Address address : unwound.addresses) add(item, version, perfdata::CpuMode::User, address, false);
+    add(item, perfdata::CpuMode::User, unwound.addresses, Callers::Calls);
   }
   if (stack_.end != unwind::StackEnd::Unsupported) return;
 
   if (!std::exchange(told_unsupported_, true)) resolver_.session().diagnostics().warn(why_not_unwound(header_));
-  stack_.continued = user_chain_.size() > 1;
-  if (user_chain_.empty() && sample.mode == perfdata::CpuMode::User) user_chain_.push_back(raw(sample.ip));
-  add_chain(item, perfdata::CpuMode::User, user_chain_);
+  stack_.continued = chain_.size() > 1;
+  if (chain_.empty() && sample.mode == perfdata::CpuMode::User) chain_.push_back(sample.ip);
+  add(item, perfdata::CpuMode::User, chain_, Callers::ReturnAddresses);
 }
 
 void StackBuilder::insert_link_register(const Item& item, const perfdata::Sample& sample) {
-  if (user_chain_.empty() || !can_unwind(header_, sample)) return;
-  const auto caller = unwinder().caller_in_link_register(Address{user_chain_[0]}, user_state_of(sample, {}),
-                                                         SpaceAsCodeMap(item.thread->space));
+  if (chain_.empty() || !can_unwind(header_, sample)) return;
+  const auto caller =
+      unwinder().caller_in_link_register(chain_[0], user_state_of(sample, {}), SpaceAsCodeMap(item.thread->space));
   // A compiler may describe a prologue only at its end, by when the chain has the caller already.
-  if (caller && (user_chain_.size() == 1 || user_chain_[1] != raw(*caller))) {
-    user_chain_.insert(user_chain_.begin() + 1, raw(*caller));
+  if (caller && (chain_.size() == 1 || chain_[1] != *caller)) {
+    chain_.insert(chain_.begin() + 1, *caller);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "perfdata/header.h"
+#include "session/level_cache.h"
 #include "session/resolver.h"
 #include "session/stack_options.h"
 #include "unwind/stack_end.h"
@@ -47,15 +48,19 @@ class StackBuilder {
   const Stack& build(const Item& item, const perfdata::Sample& sample);
 
  private:
-  // Appends the part of the chain that is not the user's, and keeps that part in `user_chain_`. False if the chain
+  // What the addresses after the first are.
+  enum class Callers { Calls, ReturnAddresses };
+
+  // Appends the part of the chain that is not the user's, and keeps that part in `chain_`. False if the chain
   // has a marker that is not understood.
   bool split_chain(const Item& item, const perfdata::Sample& sample);
-  void add_chain(const Item& item, perfdata::CpuMode mode, const std::vector<uint64_t>& chain);
   void add_lbr_stack(const Item& item, const perfdata::BranchStack& branches);
   bool wants_unwinding(const Item& item, const perfdata::Sample& sample) const;
   void add_unwound(const Item& item, const perfdata::Sample& sample);
   void insert_link_register(const Item& item, const perfdata::Sample& sample);
-  void add(const Item& item, uint64_t version, perfdata::CpuMode mode, Address address, bool follows_call);
+  void add(const Item& item, perfdata::CpuMode mode, std::span<const Address> addresses, Callers callers);
+  std::span<const Frame* const> find_levels(const Item& item, perfdata::CpuMode mode, LevelCache::Key key,
+                                            bool follows_call);
   unwind::Unwinder& unwinder();
 
   Resolver& resolver_;
@@ -64,7 +69,9 @@ class StackBuilder {
   StackOptions options_;
   Stack stack_;
   size_t depth_ = 0;
-  std::vector<uint64_t> user_chain_;
+  std::vector<Address> chain_;
+  LevelCache cache_;
+  const Frame* found_ = nullptr;  // what `find_levels` returns a view of
   std::unique_ptr<unwind::Unwinder> unwinder_;
   bool told_unsupported_ = false;
 };

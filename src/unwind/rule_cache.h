@@ -37,7 +37,7 @@ class RuleCache {
   static constexpr unsigned kRecentBits = 14;
   static constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
-  struct Recent {
+  struct alignas(32) Recent {
     uint64_t address = 0;
     uint64_t version = 0;
     Rule rule;

@@ -29,8 +29,8 @@ Registers sampled_registers(const UserState& state, const Machine& machine) {
 
 // The entries of the recorded chain that lie beyond the unwound frames. Addresses alone cannot tell where that is in a
 // recursion, so this retraces the kernel's walk: its entry k + 1 came from the k-th frame record.
-std::span<const uint64_t> chain_beyond(uint64_t stack_pointer, std::span<const uint64_t> chain, uint64_t record,
-                                       const StackCopy& stack) {
+std::span<const Address> chain_beyond(uint64_t stack_pointer, std::span<const Address> chain, uint64_t record,
+                                      const StackCopy& stack) {
   size_t next = 1;
   for (; record < stack_pointer; ++next) {
     if (!stack.holds(record) || stack.word(record) <= record) return {};
@@ -71,7 +71,8 @@ const UnwoundStack& Unwinder::unwind(const UserState& state, const CodeMap& code
 
   const auto frame_pointer = registers.get(machine.frame_pointer);
   if (stack_.end == StackEnd::Whole || !frame_pointer) return stack_;
-  for (uint64_t return_address : chain_beyond(reached, state.recorded_chain, *frame_pointer, copy)) {
+  for (const Address recorded : chain_beyond(reached, state.recorded_chain, *frame_pointer, copy)) {
+    uint64_t return_address = raw(recorded);
     if (machine.has_link_register) return_address = strip_signature(return_address, *rules_, code);
     if (rules_->rule_at(return_address - 1, code).kind == Rule::Kind::NotCode) break;
     stack_.addresses.push_back(Address{return_address - 1});

@@ -25,7 +25,7 @@ struct UserState {
   Bytes stack;                 // from the stack pointer up
   // The user part of the chain that the kernel found by frame pointers, if recorded. It starts with the program
   // counter.
-  std::span<const uint64_t> recorded_chain;
+  std::span<const Address> recorded_chain;
 };
 
 struct UnwoundStack {

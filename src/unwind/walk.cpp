@@ -64,10 +64,14 @@ std::optional<StackEnd> Walk::run(Mode mode, std::vector<Address>& addresses) {
   }
 }
 
-inline Walk::Stop Walk::step_by_rule() {
+[[gnu::always_inline]] inline Walk::Stop Walk::step_by_rule() {
   const auto base = rule_.kind == Rule::Kind::FromStackPointer ? sp_ : registers_.get(machine_.frame_pointer);
   if (!base) return StackEnd::NoUnwindInfo;
   const uint64_t cfa = *base + rule_.cfa_offset;
+
+  // Each return address must be read before the next can be found, so memory has to be asked ahead of time.
+  for (const uint64_t distance : {128, 192, 256, 320})
+    __builtin_prefetch(stack_.bytes.data() + std::min<uint64_t>(cfa - stack_.start + distance, stack_.bytes.size()));
 
   uint64_t return_address = 0;
   const uint64_t return_slot = cfa + rule_.return_address_offset;
@@ -201,7 +205,8 @@ void Walk::recover_stack_pointer() {
   sp_is_exact_ = true;
 }
 
-inline Walk::Stop Walk::enter_caller(uint64_t return_address, uint64_t caller_sp, bool was_interrupted) {
+[[gnu::always_inline]] inline Walk::Stop Walk::enter_caller(uint64_t return_address, uint64_t caller_sp,
+                                                            bool was_interrupted) {
   if (machine_.has_link_register) return_address = strip_signature(return_address, rules_, code_);
   if (return_address == 0) return StackEnd::Whole;
   // Only an interrupted function can be without a frame, and only a signal can lead to another stack.
