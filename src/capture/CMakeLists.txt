@@ -1,0 +1,1 @@
+perfly_library(capture LINKS perfly_perfdata perfly_symbols)

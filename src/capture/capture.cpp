@@ -1,0 +1,132 @@
+#include "capture/capture.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include "capture/kernel/refusal.h"
+#include "capture/kernel/system_files.h"
+#include "capture/record/describe.h"
+#include "capture/record/sampled_events.h"
+#include "capture/record/synthesizer.h"
+
+namespace perfly::capture {
+namespace {
+
+using perfdata::AttrFlag;
+
+bool any_attr(std::span<const OpenEvent> events, bool (*test)(const perfdata::Attr&)) {
+  return std::ranges::any_of(events, [test](const OpenEvent& event) { return test(event.spec.attr); });
+}
+
+// Enough to ride out a tenth of a second or more in which the reader does not run.
+size_t wanted_buffer_pages(const CaptureOptions& options, std::span<const OpenEvent> events) {
+  if (options.buffer_pages != 0) return std::bit_ceil(options.buffer_pages);
+  if (events.empty()) throw Error(ErrorKind::Usage, "none of the events can count on the chosen CPUs");
+  constexpr size_t kLight = 1 << 20, kHeavy = 8 << 20, kForAllCpus = 256 << 20;
+  const bool is_heavy = options.sampling.off_cpu || any_attr(events, [](const perfdata::Attr& attr) {
+                          return attr.samples(perfdata::sample_bit::kStackUser | perfdata::sample_bit::kRaw);
+                        });
+  const size_t share = std::bit_floor(kForAllCpus / online_cpus().size());
+  return std::clamp(share, kLight / 2, is_heavy ? kHeavy : kLight) / getpagesize();
+}
+
+}  // namespace
+
+Capture::Capture(CaptureOptions options, Diagnostics& diagnostics)
+    : options_(std::move(options)),
+      diagnostics_(diagnostics),
+      supervisor_(options_.target, options_.supervision),
+      events_(sampled_events(options_, tracefs_, diagnostics), options_.target, supervisor_.command_pid(),
+              OpenEvents::Purpose::Sampling, tracefs_, diagnostics),
+      buffers_(events(), wanted_buffer_pages(options_, events())),
+      description_(describe(events(), options_, tracefs_)) {
+  constexpr size_t kUsualAllowance = 512 << 10;
+  const size_t expected = options_.buffer_pages != 0 ? options_.buffer_pages : kUsualAllowance / getpagesize();
+  if (buffer_pages() < expected) {
+    diagnostics.note(fmt::format("the ring buffers were shrunk to {} KiB to fit the locked-memory limit; {}",
+                                 buffer_pages() * getpagesize() >> 10, locked_memory_remedy()));
+  }
+}
+
+std::string Capture::synthesize_past() {
+  const Target& target = options_.target;
+  Synthesizer out(events().front().spec.attr,
+                  any_attr(events(), [](const perfdata::Attr& attr) { return attr.has(AttrFlag::MmapData); }));
+  if (any_attr(events(), [](const perfdata::Attr& attr) { return !attr.has(AttrFlag::ExcludeKernel); })) {
+    const KernelImage kernel = locate_kernel();
+    if (kernel.start == 0) {
+      diagnostics_.note(
+          "the kernel hides its addresses, so its functions will have no names; show them with: sudo sysctl "
+          "kernel.kptr_restrict=0 kernel.perf_event_paranoid=1");
+    }
+    out.kernel(kernel);
+    out.modules();
+  }
+  if (target.is_system_wide()) {
+    for (const int pid : list_numbers("/proc")) out.process(Pid{pid});
+  } else if (target.follows_command()) {
+    out.name(command_pid(), main_thread_of(command_pid()), "perfly-exec");
+  } else {
+    std::set<Pid> processes;
+    const std::vector<Tid> threads = events_.threads();
+    for (const Pid pid : target.pids) processes.insert(process_of(main_thread_of(pid)));
+    for (const Tid tid : target.tids) processes.insert(process_of(tid));
+    for (const Pid pid : processes) out.process(pid, target.pids.empty() ? threads : std::span<const Tid>());
+  }
+  out.finished_init();
+  return out.take();
+}
+
+void Capture::start(const RecordSink& sink) {
+  // Tracking starts before /proc is read, so that no change falls between the two.
+  if (events().back().spec.on_every_cpu) OpenEvents::enable(events().back());
+  const std::string past = synthesize_past();
+  const std::string_view pieces[] = {past};
+  sink(pieces);
+  if (options_.delay_milliseconds == 0) {
+    events_.enable();
+  } else {
+    enable_time_ = monotonic_time() + options_.delay_milliseconds * uint64_t{1'000'000};
+  }
+  supervisor_.start();
+}
+
+bool Capture::wait(int milliseconds) {
+  if (enable_time_ != 0) {
+    const uint64_t now = monotonic_time();
+    if (now >= enable_time_) {
+      events_.enable();
+      enable_time_ = 0;
+    } else {
+      const uint64_t left = (enable_time_ - now) / 1'000'000 + 1;
+      milliseconds = static_cast<int>(std::min<uint64_t>(left, milliseconds < 0 ? INT32_MAX : milliseconds));
+    }
+  }
+  return supervisor_.wait(milliseconds, buffers_.wakers());
+}
+
+void Capture::drain_last(const RecordSink& sink) {
+  enable_time_ = 0;
+  events_.disable();
+  drain(sink);
+}
+
+uint64_t Capture::count_lost() const {
+  uint64_t lost = 0;
+  for (const OpenEvent& event : events()) {
+    if (event.spec.attr.read_format != (perfdata::read_bit::kId | perfdata::read_bit::kLost)) continue;
+    for (const Descriptor& descriptor : event.descriptors) {
+      struct {
+        uint64_t value, id, lost;
+      } reading{};
+      if (read(descriptor.fd.get(), &reading, sizeof reading) == sizeof reading) lost += reading.lost;
+    }
+  }
+  return lost;
+}
+
+}  // namespace perfly::capture

@@ -1,0 +1,77 @@
+// One event that the user asked for, resolved to what the kernel needs in order to open it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/events/sample_choices.h"
+#include "capture/kernel/tracefs.h"
+#include "perfdata/attr.h"
+
+namespace perfly::capture {
+
+// One -e option, and the --filter that followed it.
+struct EventRequest {
+  std::string text;
+  std::string filter;
+};
+
+// What `stat` measures itself.
+enum class ToolEvent { None, Duration, UserTime, SystemTime };
+
+// Terms such as /period=1000/, which overrule the command's options for one event.
+struct EventTerms {
+  std::optional<uint64_t> period;
+  std::optional<uint64_t> frequency;
+  std::optional<CallGraph> call_graph;
+  std::optional<uint32_t> stack_size;
+  std::optional<uint16_t> max_stack;
+  std::optional<uint64_t> branch_filter;
+  std::optional<bool> time;
+  std::optional<bool> inherit;
+};
+
+// A kprobe or uprobe, which exists only while its event is open.
+struct ProbeSpec {
+  bool in_kernel = false;
+  bool on_return = false;
+  std::string location;  // FUNCTION[+OFFSET], or PATH:0xOFFSET
+};
+
+struct EventSpec {
+  std::string name;
+  perfdata::Attr attr;
+  EventTerms terms;
+
+  bool follows_leader = false;  // a member of the group that the nearest earlier event without this mark leads
+  std::string group_name;
+  bool weak_group = false;    // :W
+  bool sample_reads = false;  // :S
+  bool most_precise = false;  // :P
+  bool chose_privilege = false;
+  bool chose_guest = false;
+
+  std::optional<TracepointName> tracepoint;
+  std::optional<ProbeSpec> probe;
+  std::string filter;
+  ToolEvent tool = ToolEvent::None;
+
+  std::string core_pmu;       // on CPUs with several kinds of core
+  std::vector<int> cpus;      // where it can count; empty for anywhere
+  bool whole_cpus = false;    // its PMU cannot follow a task
+  bool on_every_cpu = false;  // whatever CPUs the target names
+  std::string cgroup;
+
+  std::string unit;
+  double scale = 1;
+
+  bool is(uint32_t type, uint64_t config) const {
+    // The upper half of a hardware event's config names the kind of core.
+    const bool may_name_core = type == perfdata::event_type::kHardware || type == perfdata::event_type::kCache;
+    return tool == ToolEvent::None && attr.type == type &&
+           (may_name_core ? attr.config & UINT32_MAX : attr.config) == config;
+  }
+};
+
+}  // namespace perfly::capture

@@ -1,0 +1,71 @@
+#include "capture/events/uprobe_location.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "symbols/elf_file.h"
+#include "symbols/object_store.h"
+
+namespace perfly::capture {
+namespace {
+
+// An object keeps one name for each address, so `malloc` may have lost to `__libc_malloc`.
+std::optional<uint64_t> offset_of_alias(const symbols::ElfFile& elf, std::string_view wanted) {
+  if (!elf.is_64_bit()) return {};
+  for (const auto& [table, strings] : {std::pair{".dynsym", ".dynstr"}, std::pair{".symtab", ".strtab"}}) {
+    const Bytes names = elf.contents(strings);
+    for (Cursor entries(elf.contents(table), elf.order()); entries.remaining() >= sizeof(Elf64_Sym);) {
+      const uint32_t name = entries.u32();
+      const bool is_function = ELF64_ST_TYPE(entries.u8()) == STT_FUNC;
+      entries.skip(3);
+      const ElfAddress address{entries.u64()};
+      entries.skip(8);
+      if (!is_function || raw(address) == 0 || name >= names.size() || until_nul(names.subspan(name)) != wanted)
+        continue;
+      if (const auto offset = elf.to_offset(address)) return raw(*offset);
+    }
+  }
+  return {};
+}
+
+uint64_t offset_of_function(const std::string& path, std::string_view wanted) {
+  Diagnostics ignored;
+  symbols::ObjectStore store({.debuginfod = false}, ignored);
+  std::optional<uint64_t> offset;
+  std::vector<std::string> names;
+  store.file(path, symbols::ElfFile(path).build_id()).for_each_symbol([&](const symbols::Symbol& symbol) {
+    if (offset || symbol.kind() != symbols::SymbolKind::Function) return;
+    const std::string_view name = symbol.name().substr(0, symbol.name().find_first_of("(@"));
+    if (symbol.raw_name() == wanted || name == wanted) offset = raw(symbol.start());
+    names.emplace_back(name);
+  });
+  if (!offset) offset = offset_of_alias(symbols::ElfFile(path), wanted);
+  if (offset) return *offset;
+  throw Error::in_file(ErrorKind::Usage, path, fmt::format("no function '{}'{}", wanted, suggestion(wanted, names)));
+}
+
+}  // namespace
+
+std::string uprobe_location(const std::string& file, std::string_view place) {
+  char path[PATH_MAX];
+  if (realpath(file.c_str(), path) == nullptr) throw Error::from_errno(file, errno);
+  if (std::string_view(path).find_first_of(" \t\n#") != std::string_view::npos) {
+    throw Error::in_file(ErrorKind::Unsupported, path, "the kernel takes no probe on a path with white space or '#'");
+  }
+  std::optional<uint64_t> offset = parse_unsigned(place, 0);
+  if (!offset) {
+    const size_t plus = place.rfind('+');
+    const auto extra = plus == std::string_view::npos ? std::nullopt : parse_unsigned(place.substr(plus + 1), 0);
+    offset = offset_of_function(path, extra ? place.substr(0, plus) : place) + extra.value_or(0);
+  }
+  return fmt::format("{}:{:#x}", path, *offset);
+}
+
+}  // namespace perfly::capture

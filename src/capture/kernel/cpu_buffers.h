@@ -1,0 +1,42 @@
+// One ring buffer for each CPU, shared by all events that are open there.
+#pragma once
+
+#include <poll.h>
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "capture/kernel/open_events.h"
+#include "capture/kernel/ring_buffer.h"
+
+namespace perfly::capture {
+
+// Pieces of bytes that together are whole records. They are valid only during the call.
+using RecordSink = std::function<void(std::span<const std::string_view>)>;
+
+class CpuBuffers {
+ public:
+  // The buffers are halved until they fit the locked-memory limit.
+  CpuBuffers(std::span<const OpenEvent> events, size_t wanted_pages);
+
+  size_t pages() const { return pages_; }
+  // Ready when a buffer is half full.
+  std::span<pollfd> wakers();
+  // Calls `sink` once, with all that the buffers hold, which may be nothing.
+  void drain(const RecordSink& sink);
+
+ private:
+  struct Cpu {
+    std::vector<int> fds;
+    std::unique_ptr<RingBuffer> ring;
+  };
+  bool map_all();
+
+  size_t pages_;
+  std::vector<Cpu> cpus_;
+  std::vector<pollfd> wakers_;
+  std::vector<std::string_view> pieces_;
+};
+
+}  // namespace perfly::capture

@@ -1,0 +1,38 @@
+#include "capture/kernel/perf_event.h"
+
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+namespace perfly::capture {
+
+FileDescriptor open_perf_event(perfdata::Attr attr, int pid, int cpu, int group_fd, unsigned long flags) {
+  attr.size = sizeof attr;  // older kernels accept an end that they do not know if it is zero
+  return FileDescriptor(
+      static_cast<int>(syscall(SYS_perf_event_open, &attr, pid, cpu, group_fd, flags | PERF_FLAG_FD_CLOEXEC)));
+}
+
+perfdata::Attr dummy_attr() {
+  using perfdata::AttrFlag;
+  perfdata::Attr attr{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+  for (const AttrFlag flag : {AttrFlag::Disabled, AttrFlag::ExcludeKernel, AttrFlag::ExcludeHypervisor}) attr.set(flag);
+  return attr;
+}
+
+KernelFeatures KernelFeatures::detect() {
+  const auto accepts = [](const KernelFeatures& features) {
+    perfdata::Attr attr = dummy_attr();
+    attr.set(perfdata::AttrFlag::Ksymbol, features.ksymbols);
+    attr.set(perfdata::AttrFlag::BuildId, features.build_ids_in_maps);
+    if (features.weight_struct) attr.sample_type = perfdata::sample_bit::kWeightStruct;
+    if (features.lost_counts) attr.read_format = perfdata::read_bit::kLost;
+    return open_perf_event(attr, 0, -1) || errno != EINVAL;
+  };
+  if (accepts({})) return {};
+  return {accepts({true, false, false, false}), accepts({false, true, false, false}),
+          accepts({false, false, true, false}), accepts({false, false, false, true})};
+}
+
+}  // namespace perfly::capture

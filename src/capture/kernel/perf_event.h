@@ -1,0 +1,25 @@
+// perf_event_open, and which of its later features this kernel has.
+#pragma once
+
+#include "base/file.h"
+#include "perfdata/attr.h"
+
+namespace perfly::capture {
+
+// Returns no descriptor, with errno set, if the kernel refuses.
+FileDescriptor open_perf_event(perfdata::Attr attr, int pid, int cpu, int group_fd = -1, unsigned long flags = 0);
+
+// The event that counts nothing, which anyone may open who may open any.
+perfdata::Attr dummy_attr();
+
+// Found by trying each.
+struct KernelFeatures {
+  bool ksymbols = true;
+  bool build_ids_in_maps = true;
+  bool weight_struct = true;
+  bool lost_counts = true;
+
+  static KernelFeatures detect();
+};
+
+}  // namespace perfly::capture

@@ -1,0 +1,116 @@
+#include "capture/kernel/probes.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+
+#include "base/error.h"
+#include "capture/kernel/system_files.h"
+
+namespace perfly::capture {
+namespace {
+
+struct ProbeDefinition {
+  EventSpec* event;
+  FileDescriptor list;  // kprobe_events or uprobe_events
+  std::string removal;
+};
+
+FileDescriptor open_probe_list(const EventSpec& event, Tracefs& tracefs) {
+  const bool in_kernel = event.probe->in_kernel;
+  const std::string path = tracefs.path() + (in_kernel ? "/kprobe_events" : "/uprobe_events");
+  FileDescriptor list(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  if (list) return list;
+  if (errno == ENOENT) {
+    throw Error(ErrorKind::Unsupported,
+                fmt::format("cannot open {}: this kernel was built without CONFIG_{}PROBE_EVENTS", event.name,
+                            in_kernel ? 'K' : 'U'));
+  }
+  throw Error::from_errno(fmt::format("cannot open {}, since probes need root: {}", event.name, path), errno);
+}
+
+void close_all_but(std::span<const int> sorted_kept) {
+  const auto close_between = [](int first, long last) {
+    if (first > last || syscall(SYS_close_range, first, last, 0) == 0) return;
+    for (long fd = first, end = std::min(last, sysconf(_SC_OPEN_MAX)); fd <= end; ++fd) close(static_cast<int>(fd));
+  };
+  int next = 0;
+  for (const int kept : sorted_kept) {
+    close_between(next, kept - 1);
+    next = kept + 1;
+  }
+  close_between(next, INT32_MAX);
+}
+
+[[noreturn]] void remove_probes_at_end(int lifeline, std::span<const ProbeDefinition> probes,
+                                       std::span<const int> kept) {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, nullptr);
+  setsid();
+  close_all_but(kept);
+  char nothing = 0;
+  while (read(lifeline, &nothing, 1) > 0) continue;
+  for (const ProbeDefinition& probe : probes) {
+    // A killed recorder's events take a moment to close.
+    for (int attempt = 0; attempt < 1000; ++attempt) {
+      if (write(probe.list.get(), probe.removal.data(), probe.removal.size()) >= 0 || errno != EBUSY) break;
+      usleep(10'000);
+    }
+  }
+  _exit(0);
+}
+
+void define_probe(const ProbeDefinition& probe, Tracefs& tracefs) {
+  EventSpec& event = *probe.event;
+  const std::string line = fmt::format("{}:{}/{} {}\n", event.probe->on_return ? 'r' : 'p', event.tracepoint->system,
+                                       event.tracepoint->name, event.probe->location);
+  if (write(probe.list.get(), line.data(), line.size()) < 0) {
+    if (!event.probe->in_kernel || (errno != ENOENT && errno != EINVAL)) throw Error::from_errno(event.name, errno);
+    throw Error(ErrorKind::Usage, fmt::format("cannot open {}: the kernel has no function '{}' that can be probed",
+                                              event.name, event.probe->location));
+  }
+  event.attr.config = tracefs.id(*event.tracepoint);
+}
+
+}  // namespace
+
+void Probes::install(std::span<EventSpec> events, Tracefs& tracefs) {
+  std::vector<ProbeDefinition> probes;
+  std::vector<int> kept;
+  const uint64_t unique = monotonic_time();
+  for (EventSpec& event : events) {
+    if (!event.probe) continue;
+    event.tracepoint = {fmt::format("perfly_{}_{:x}", getpid(), unique), fmt::format("probe_{}", probes.size())};
+    probes.push_back({&event, open_probe_list(event, tracefs),
+                      fmt::format("-:{}/{}\n", event.tracepoint->system, event.tracepoint->name)});
+    kept.push_back(probes.back().list.get());
+  }
+  if (probes.empty()) return;
+
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) throw Error::from_errno("socketpair", errno);
+  lifeline_ = FileDescriptor(ends[0]);
+  const FileDescriptor removers_end(ends[1]);
+  kept.push_back(ends[1]);
+  std::ranges::sort(kept);
+  remover_ = fork();
+  if (remover_ < 0) throw Error::from_errno("fork", errno);
+  if (remover_ == 0) remove_probes_at_end(ends[1], probes, kept);
+  for (const ProbeDefinition& probe : probes) define_probe(probe, tracefs);
+}
+
+Probes::~Probes() {
+  if (remover_ <= 0) return;
+  shutdown(lifeline_.get(), SHUT_WR);
+  TEMP_FAILURE_RETRY(waitpid(remover_, nullptr, 0));
+}
+
+}  // namespace perfly::capture

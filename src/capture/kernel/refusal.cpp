@@ -1,0 +1,159 @@
+#include "capture/kernel/refusal.h"
+
+#include <fmt/core.h>
+#include <linux/capability.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "base/text.h"
+#include "capture/kernel/system_files.h"
+
+namespace perfly::capture {
+namespace {
+
+using perfdata::AttrFlag;
+
+// The kernel looks at the flags before anything else, so any answer but EINVAL came from a filter in front of it.
+bool call_is_filtered() { return syscall(SYS_perf_event_open, nullptr, 0, -1, -1, ~0UL) != 0 && errno != EINVAL; }
+
+std::string seccomp_obstacle() {
+  return "a seccomp filter forbids perf_event_open\n"
+         "in a container, allow it with: docker run --cap-add PERFMON (or --security-opt seccomp=unconfined)\n"
+         "under systemd, with: SystemCallFilter=perf_event_open";
+}
+
+std::string permission_obstacle(const EventSpec& event, int pid) {
+  const Privileges privileges = Privileges::read();
+  if (privileges.seccomp && call_is_filtered()) return seccomp_obstacle();
+  const int paranoid = privileges.paranoid.value_or(2);
+  const auto needs = [&](std::string_view what, int level) {
+    return fmt::format("{} needs CAP_PERFMON while kernel.perf_event_paranoid is {}\n{}", what, paranoid,
+                       paranoid_remedy(level));
+  };
+  if (!privileges.capable) {
+    if (pid == -1 && paranoid > 0) return needs("measuring whole CPUs", 0);
+    if (event.tracepoint && event.attr.samples(perfdata::sample_bit::kRaw) && paranoid > -1) {
+      return needs("recording a tracepoint's fields", -1);
+    }
+    if (!event.attr.has(AttrFlag::ExcludeKernel) && paranoid > 1) return needs("measuring the kernel", 1);
+    if (event.attr.samples(perfdata::sample_bit::kPhysAddr) && paranoid > 1) return needs("--phys-data", 1);
+    struct stat owner{};
+    if (pid > 0 && stat(fmt::format("/proc/{}/status", pid).c_str(), &owner) == 0 && owner.st_uid != getuid()) {
+      return fmt::format(
+          "task {} belongs to user {}, and measuring it needs CAP_SYS_PTRACE or CAP_PERFMON\n"
+          "run perfly as that user, or with sudo",
+          pid, owner.st_uid);
+    }
+    if (paranoid > 2) return needs("opening any event", 2);
+    return "it needs CAP_PERFMON, or CAP_SYS_ADMIN for a breakpoint in the kernel\nrun perfly with sudo";
+  }
+  if (event.tracepoint && event.tracepoint->system == "ftrace")
+    return "the kernel does not let this event be sampled so";
+  return "the kernel refuses although this process has the capability, so a security module or lockdown forbids it\n"
+         "find which with: sudo dmesg | grep -i -e lockdown -e perf_event";
+}
+
+std::string open_files_obstacle() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return fmt::format(
+      "each event takes a descriptor for each thread and CPU, and the limit on open files is {}\n"
+      "raise it with: sudo prlimit --pid $$ --nofile=1048576",
+      limit.rlim_cur);
+}
+
+std::string support_obstacle(const EventSpec& event, int code) {
+  const perfdata::Attr& attr = event.attr;
+  if (attr.type == perfdata::event_type::kBreakpoint) {
+    return "the processor takes no such breakpoint; the address must be a multiple of the length, and x86 cannot watch "
+           "reads alone";
+  }
+  if (code == ENOENT || code == ENODEV || code == ENXIO) {
+    return "this machine has no such counter; 'perfly list' shows what it has";
+  }
+  if (attr.samples(perfdata::sample_bit::kBranchStack)) {
+    return "branch records (-b, -j, --call-graph lbr) need a hardware event on a processor that keeps them";
+  }
+  if (attr.precise_ip() != 0) return "the counter is not that precise; use fewer p modifiers, or P";
+  if (attr.has(AttrFlag::UseClockid)) return "the kernel cannot stamp samples with this clock; try -k monotonic";
+  if (attr.sample_period != 0) return "its PMU takes no such event, or cannot sample it; 'perfly stat' may count it";
+  return fmt::format("its PMU takes no such event ({})", std::strerror(code));
+}
+
+}  // namespace
+
+Privileges Privileges::read() {
+  const std::string status = read_trimmed("/proc/self/status");
+  const uint64_t capabilities = parse_unsigned(keyed_value(status, "CapEff"), 16).value_or(0);
+  // Capabilities that are held only within a user namespace count for nothing here.
+  const std::string uid_map = read_trimmed("/proc/self/uid_map");
+  const bool in_first_namespace = uid_map.empty() || uid_map.ends_with(" 4294967295");
+  const auto has = [&](int capability) { return in_first_namespace && (capabilities >> capability & 1) != 0; };
+  Privileges privileges;
+  if (const auto level = read_integer("/proc/sys/kernel/perf_event_paranoid"))
+    privileges.paranoid = static_cast<int>(*level);
+  privileges.capable = has(CAP_PERFMON) || has(CAP_SYS_ADMIN);
+  privileges.may_lock_memory = has(CAP_IPC_LOCK);
+  privileges.is_root = geteuid() == 0;
+  privileges.seccomp = keyed_value(status, "Seccomp") == "2";
+  return privileges;
+}
+
+std::string paranoid_remedy(int level) {
+  return fmt::format(
+      "allow it with: sudo sysctl kernel.perf_event_paranoid={}\n"
+      "or for perfly alone: sudo setcap cap_perfmon,cap_sys_ptrace,cap_syslog=ep \"$(command -v perfly)\"",
+      level);
+}
+
+std::string locked_memory_remedy() { return "raise it with: sudo sysctl kernel.perf_event_mlock_kb=16384"; }
+
+bool means_unsupported(int code) {
+  return code == ENOENT || code == ENODEV || code == ENXIO || code == EOPNOTSUPP || code == EINVAL;
+}
+
+Error explain_refusal(const EventSpec& event, int pid, int code) {
+  const auto because = [&](ErrorKind kind, std::string_view obstacle) {
+    return Error(kind, fmt::format("cannot open {}: {}", event.name, obstacle));
+  };
+  if (means_unsupported(code)) return because(ErrorKind::Unsupported, support_obstacle(event, code));
+  switch (code) {
+    case EACCES:
+    case EPERM:
+      return because(ErrorKind::Permission, permission_obstacle(event, pid));
+    case ENOSYS:
+      if (Privileges::read().seccomp) return because(ErrorKind::Permission, seccomp_obstacle());
+      return because(ErrorKind::Unsupported, "this kernel has no perf events; it needs CONFIG_PERF_EVENTS");
+    case EMFILE:
+      return because(ErrorKind::System, open_files_obstacle());
+    case ESRCH:
+      return because(ErrorKind::NotFound, "the tasks to measure have ended");
+    case ENOSPC:
+      return because(ErrorKind::System, "the processor has no breakpoint register left");
+    case EBUSY:
+      return because(ErrorKind::System, "another program has exclusive use of its PMU");
+    case E2BIG:
+      return because(ErrorKind::Unsupported, "this kernel does not know one of its terms, or its group is too large");
+    case EOVERFLOW:
+      return because(
+          ErrorKind::Usage,
+          fmt::format("stacks may not be that deep\nallow it with: sudo sysctl kernel.perf_event_max_stack={}",
+                      event.attr.sample_max_stack));
+    default:
+      return because(ErrorKind::System, std::strerror(code));
+  }
+}
+
+Error explain_buffer_refusal(int code) {
+  if (code != EPERM) return Error::from_errno("cannot map a ring buffer", code);
+  return {ErrorKind::Permission,
+          "cannot map a ring buffer: this user's recordings have used up the locked-memory limit\n" +
+              locked_memory_remedy()};
+}
+
+}  // namespace perfly::capture

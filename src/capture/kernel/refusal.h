@@ -1,0 +1,32 @@
+// Says what stands in the way when the kernel refuses an event, and which command lifts it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/error.h"
+#include "capture/events/event_spec.h"
+
+namespace perfly::capture {
+
+// What decides whether this process may open events.
+struct Privileges {
+  std::optional<int> paranoid;  // unset if the kernel has no perf events
+  bool capable = false;         // CAP_PERFMON or CAP_SYS_ADMIN, where they count
+  bool may_lock_memory = false;
+  bool is_root = false;
+  bool seccomp = false;
+
+  static Privileges read();
+};
+
+// `pid` is -1 for a whole CPU.
+Error explain_refusal(const EventSpec& event, int pid, int code);
+Error explain_buffer_refusal(int code);
+// Whether the code means that this machine has no such counter.
+bool means_unsupported(int code);
+
+std::string paranoid_remedy(int level);
+std::string locked_memory_remedy();
+
+}  // namespace perfly::capture

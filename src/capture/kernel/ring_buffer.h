@@ -1,0 +1,36 @@
+// The memory through which the kernel hands over one CPU's records.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+struct perf_event_mmap_page;
+
+namespace perfly::capture {
+
+class RingBuffer {
+ public:
+  // `pages` is a power of two. Returns null, with errno set, if the kernel refuses.
+  static std::unique_ptr<RingBuffer> map(int event_fd, size_t pages);
+  RingBuffer(const RingBuffer&) = delete;
+  RingBuffer& operator=(const RingBuffer&) = delete;
+  ~RingBuffer();
+
+  // All unread records, in place. The second piece is what wrapped around, and may begin within a record.
+  std::array<std::string_view, 2> peek();
+  // Gives the kernel back what `peek` last showed.
+  void consume();
+
+ private:
+  RingBuffer(void* mapping, size_t data_size);
+
+  perf_event_mmap_page* control_;
+  const char* data_;
+  size_t size_;
+  uint64_t tail_ = 0;
+  uint64_t head_ = 0;
+};
+
+}  // namespace perfly::capture

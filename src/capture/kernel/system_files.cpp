@@ -1,0 +1,98 @@
+#include "capture/kernel/system_files.h"
+
+#include <dirent.h>
+#include <fmt/core.h>
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <ctime>
+#include <memory>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+namespace perfly::capture {
+
+std::string sysfs_root() {
+  const char* chosen = std::getenv("SYSFS_PATH");
+  return chosen != nullptr ? chosen : "/sys";
+}
+
+std::string read_trimmed(const std::string& path) { return std::string(trim(try_read_file(path).value_or(""))); }
+
+std::optional<int64_t> read_integer(const std::string& path) { return parse_signed(read_trimmed(path)); }
+
+std::string_view keyed_value(std::string_view text, std::string_view key) {
+  LineReader lines(text);
+  for (std::string_view line; lines.next(line);) {
+    const size_t colon = line.find(':');
+    if (colon != std::string_view::npos && trim(line.substr(0, colon)) == key) return trim(line.substr(colon + 1));
+  }
+  return {};
+}
+
+std::vector<std::string> list_folder(const std::string& path) {
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
+    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<int> list_numbers(const std::string& path) {
+  std::vector<int> numbers;
+  for (const std::string& name : list_folder(path)) {
+    if (const auto number = parse_unsigned(name)) numbers.push_back(static_cast<int>(*number));
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+std::vector<Mount> mounts_of_type(std::string_view type) {
+  std::vector<Mount> found;
+  const std::string table = read_trimmed("/proc/self/mounts");
+  for (const std::string_view line : split(table, '\n')) {
+    const auto fields = split(line, ' ');
+    if (fields.size() >= 4 && fields[2] == type) found.push_back({std::string(fields[1]), std::string(fields[3])});
+  }
+  return found;
+}
+
+std::vector<int> parse_cpu_list(std::string_view text) {
+  constexpr uint64_t kMostCpus = 1 << 16;
+  std::vector<int> cpus;
+  for (const std::string_view range : split(text, ',')) {
+    const size_t dash = range.find('-');
+    const auto first = parse_unsigned(range.substr(0, dash));
+    const auto last = dash == std::string_view::npos ? first : parse_unsigned(range.substr(dash + 1));
+    if (!first || !last || *first > *last || *last >= kMostCpus) {
+      throw Error(ErrorKind::Usage, fmt::format("'{}' is not a list of CPUs such as 0,2-3", text));
+    }
+    for (uint64_t cpu = *first; cpu <= *last; ++cpu) cpus.push_back(static_cast<int>(cpu));
+  }
+  std::ranges::sort(cpus);
+  cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
+  return cpus;
+}
+
+std::vector<int> online_cpus() {
+  const std::string listed = read_trimmed(sysfs_root() + "/devices/system/cpu/online");
+  return parse_cpu_list(listed.empty() ? fmt::format("0-{}", sysconf(_SC_NPROCESSORS_ONLN) - 1) : listed);
+}
+
+bool matches_glob(const std::string& pattern, const std::string& name) {
+  return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+}
+
+uint64_t monotonic_time() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * uint64_t{1'000'000'000} + now.tv_nsec;
+}
+
+}  // namespace perfly::capture

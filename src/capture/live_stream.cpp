@@ -1,0 +1,31 @@
+#include "capture/live_stream.h"
+
+namespace perfly::capture {
+
+size_t LiveStream::read(std::span<uint8_t> buffer) {
+  if (delivered_ == pending_.size()) refill();
+  const size_t count = pending_.copy(reinterpret_cast<char*>(buffer.data()), buffer.size(), delivered_);
+  delivered_ += count;
+  return count;
+}
+
+void LiveStream::refill() {
+  pending_.clear();
+  delivered_ = 0;
+  const RecordSink keep = [this](std::span<const std::string_view> pieces) {
+    for (const std::string_view piece : pieces) pending_ += piece;
+    pending_ += perfdata::finished_round_record();
+  };
+  if (state_ == State::Unstarted) {
+    state_ = State::Running;
+    pending_ = perfdata::encode_pipe_header(capture_->description());
+    capture_->start(keep);
+  } else if (state_ == State::Running && capture_->wait(round_milliseconds_)) {
+    capture_->drain(keep);
+  } else if (state_ == State::Running) {
+    state_ = State::Ended;
+    capture_->drain_last(keep);
+  }
+}
+
+}  // namespace perfly::capture

@@ -1,0 +1,37 @@
+// A capture as the bytes of a recording in pipe format, so that live tools use the same engine as files do:
+//
+//   auto capture = std::make_shared<Capture>(options, diagnostics);
+//   perfdata::Recording recording(std::make_unique<LiveStream>(capture), "live");
+//
+// The first read starts the capture. Reading ends when the target does or `capture->stop()` is called; then
+// `capture->finish()` gives the command's status.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "capture/capture.h"
+#include "perfdata/block.h"
+
+namespace perfly::capture {
+
+class LiveStream : public perfdata::ByteStream {
+ public:
+  // A round ends at least this often, even if nothing happened.
+  explicit LiveStream(std::shared_ptr<Capture> capture, int round_milliseconds = 50)
+      : capture_(std::move(capture)), round_milliseconds_(round_milliseconds) {}
+
+  size_t read(std::span<uint8_t> buffer) override;
+
+ private:
+  enum class State { Unstarted, Running, Ended };
+  void refill();
+
+  std::shared_ptr<Capture> capture_;
+  int round_milliseconds_;
+  State state_ = State::Unstarted;
+  std::string pending_;
+  size_t delivered_ = 0;
+};
+
+}  // namespace perfly::capture

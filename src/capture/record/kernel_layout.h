@@ -1,0 +1,25 @@
+// Where the running kernel and its modules lie. Addresses are 0 where the kernel hides them from this user.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace perfly::capture {
+
+struct KernelImage {
+  std::string reference_symbol;
+  uint64_t start = 0;
+  uint64_t size = 0;
+};
+
+struct KernelModule {
+  std::string name;
+  uint64_t start = 0;
+  uint64_t size = 0;
+};
+
+KernelImage locate_kernel();
+std::vector<KernelModule> locate_modules();
+
+}  // namespace perfly::capture

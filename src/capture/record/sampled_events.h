@@ -1,0 +1,13 @@
+// Works out the attributes of the events of a capture.
+#pragma once
+
+#include <vector>
+
+#include "base/diagnostics.h"
+#include "capture/capture_options.h"
+
+namespace perfly::capture {
+
+std::vector<EventSpec> sampled_events(const CaptureOptions& options, Tracefs& tracefs, Diagnostics& diagnostics);
+
+}  // namespace perfly::capture

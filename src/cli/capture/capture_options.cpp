@@ -1,0 +1,104 @@
+#include "cli/capture/capture_options.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cctype>
+#include <csignal>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "capture/kernel/system_files.h"
+
+namespace perfly::cli {
+namespace {
+
+template <class Id>
+Options::Handler task_id_adder(std::vector<Id>& ids) {
+  return [&ids](const std::string& text) {
+    if (split(text, ',').empty()) throw Error(ErrorKind::Usage, "the list of ids is empty");
+    for (const std::string_view word : split(text, ',')) {
+      ids.push_back(static_cast<Id>(Options::parse_number(std::string(word), INT32_MAX)));
+    }
+  };
+}
+
+}  // namespace
+
+void declare_target_options(Options& options, capture::Target& target) {
+  options.value("-p,--pid", "PID,...", "measure these running processes", task_id_adder(target.pids));
+  options.value("-t,--tid", "TID,...", "measure these running threads", task_id_adder(target.tids));
+  options.flag("-a,--all-cpus", "measure everything on all CPUs", target.all_cpus);
+  options.value("-C,--cpu", "CPUS", "measure on these CPUs, as 0,2-3", [&target](const std::string& text) {
+    target.cpus = capture::parse_cpu_list(text);
+    if (target.cpus.empty()) throw Error(ErrorKind::Usage, "the list of CPUs is empty");
+  });
+  options.value("-G,--cgroup", "NAME,...", "measure one cgroup, or one for each event",
+                [&target](const std::string& text) {
+                  for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
+                    end = text.find(',', start);
+                    target.cgroups.push_back(text.substr(start, end - start));
+                  }
+                });
+  options.flag("--no-inherit", "do not follow new threads and child processes",
+               [&target](bool on) { target.inherit = !on; });
+}
+
+void declare_event_options(Options& options, std::vector<capture::EventRequest>& events) {
+  options.value("-e,--event", "EVENT,...", "what to measure; see 'perfly list'",
+                [&events](const std::string& text) { events.push_back({text, {}}); });
+  options.value("--filter", "FILTER", "keep only matching hits of the tracepoints of the last -e",
+                [&events](const std::string& text) {
+                  if (events.empty())
+                    throw Error(ErrorKind::Usage, "--filter must follow the -e that names its tracepoint");
+                  std::string& filter = events.back().filter;
+                  filter = filter.empty() ? text : fmt::format("({}) && ({})", filter, text);
+                });
+}
+
+void declare_sampling_options(Options& options, capture::CaptureOptions& capture) {
+  using Method = capture::CallGraph::Method;
+  capture::Sampling& sampling = capture.sampling;
+  options.value("-F,--freq", "HZ", "samples a second, or 'max' (default 4000)", [&sampling](const std::string& text) {
+    sampling.frequency = text == "max" ? 0 : Options::parse_number(text, INT32_MAX);
+    if (text != "max" && sampling.frequency == 0U) throw Error(ErrorKind::Usage, "the frequency must be at least 1");
+    sampling.period.reset();
+  });
+  options.value("-c,--count", "N", "take a sample every N events", [&sampling](const std::string& text) {
+    sampling.period = Options::parse_number(text, INT64_MAX);
+    sampling.frequency.reset();
+  });
+  options.flag("-g", "record call stacks", [&sampling](bool) {
+    if (sampling.call_graph.method == Method::None) sampling.call_graph.method = Method::FramePointer;
+  });
+  options.value("--call-graph", "METHOD", "record call stacks by fp[,DEPTH], dwarf[,SIZE], dwarf+fp[,SIZE] or lbr",
+                [&sampling](const std::string& text) { sampling.call_graph = capture::parse_call_graph(text); });
+  options.value("-m,--mmap-pages", "SIZE", "each CPU's ring buffer, in pages or as 8M",
+                [&capture](const std::string& text) { capture.buffer_pages = parse_buffer_pages(text); });
+}
+
+size_t parse_buffer_pages(const std::string& text) {
+  const uint64_t page = getpagesize();
+  const size_t unit =
+      text.empty() ? std::string::npos : std::string_view("BKMG").find(static_cast<char>(std::toupper(text.back())));
+  const auto number = parse_unsigned(unit == std::string::npos ? text : text.substr(0, text.size() - 1));
+  const uint64_t unit_size = unit == std::string::npos ? page : uint64_t{1} << (10 * unit);
+  constexpr uint64_t kLargest = uint64_t{4} << 30;
+  if (!number || *number == 0 || *number > kLargest / unit_size) {
+    throw Error(ErrorKind::Usage, fmt::format("'{}' is not a number of pages or a size such as 8M, up to 4G", text));
+  }
+  return (*number * unit_size + page - 1) / page;
+}
+
+int pass_on(const capture::ExitStatus& status) {
+  if (status.signal != 0) {
+    const rlimit no_core{};
+    setrlimit(RLIMIT_CORE, &no_core);
+    std::signal(status.signal, SIG_DFL);
+    std::raise(status.signal);
+  }
+  return status.as_shell_status();
+}
+
+}  // namespace perfly::cli

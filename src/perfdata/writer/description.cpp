@@ -1,0 +1,113 @@
+#include "perfdata/writer/description.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "perfdata/writer/encoder.h"
+
+namespace perfly::perfdata {
+namespace {
+
+enum class HeaderRecord : uint32_t { Attr = 64, TracingData = 66, FinishedRound = 68, EventUpdate = 78, Section = 80 };
+
+void put_section_record(Encoder& out, uint64_t section, std::string_view body) {
+  out.begin_record(raw(HeaderRecord::Section));
+  out.u64(section).bytes(body);
+  out.end_record();  // one that is too long, such as a huge command line, is left out
+}
+
+}  // namespace
+
+uint32_t Description::attr_size() const {
+  size_t size = offsetof(Attr, config3);
+  for (const DescribedEvent& event : events) {
+    if (event.attr.config4 != 0) return sizeof(Attr);
+    if (event.attr.config3 != 0) size = offsetof(Attr, config4);
+  }
+  return size;
+}
+
+std::string encode_attr(Attr attr, uint32_t size) {
+  attr.size = size;
+  return {reinterpret_cast<const char*>(&attr), size};
+}
+
+std::string encode_event_names(const Description& description) {
+  const uint32_t attr_size = description.attr_size();
+  Encoder out;
+  out.u32(description.events.size()).u32(attr_size);
+  for (const DescribedEvent& event : description.events) {
+    out.bytes(encode_attr(event.attr, attr_size)).u32(event.ids.size()).sized_string(event.name);
+    for (const uint64_t id : event.ids) out.u64(id);
+  }
+  return out.take();
+}
+
+std::string encode_build_ids(std::span<const IdentifiedBinary> binaries) {
+  constexpr uint16_t kKernelMode = 1, kUserMode = 2, kHasSize = 1 << 15;
+  Encoder out;
+  for (const IdentifiedBinary& binary : binaries) {
+    const Bytes id = binary.id.bytes();
+    out.begin_record(0, (binary.in_kernel ? kKernelMode : kUserMode) | kHasSize);
+    out.put(Pid::None).bytes(as_text(id)).zeros(BuildId::kMaxSize - id.size());
+    out.put(static_cast<uint8_t>(id.size())).zeros(3).c_string(binary.path, 64);
+    out.end_record();
+  }
+  return out.take();
+}
+
+std::string encode_header_records(const Description& description) {
+  constexpr uint64_t kEndOfSections = 32, kUpdateName = 2;
+  Encoder out;
+  for (const auto& [section, body] : description.sections) {
+    if (section != Section::TracingData) put_section_record(out, raw(section), body);
+  }
+  put_section_record(out, raw(Section::EventNames), encode_event_names(description));
+  put_section_record(out, kEndOfSections, {});
+
+  if (const auto found = description.sections.find(Section::TracingData); found != description.sections.end()) {
+    const std::string& data = found->second;
+    const size_t padding = -data.size() % 8;
+    out.begin_record(raw(HeaderRecord::TracingData));
+    out.u32(data.size() + padding);
+    out.end_record();
+    out.bytes(data).zeros(padding);
+  }
+  // The names of some hundred events do not fit the one record above.
+  for (const DescribedEvent& event : description.events) {
+    if (event.ids.empty()) continue;
+    out.begin_record(raw(HeaderRecord::EventUpdate));
+    out.u64(kUpdateName).u64(event.ids.front()).c_string(event.name);
+    out.end_record();
+  }
+  return out.take();
+}
+
+std::string encode_pipe_header(const Description& description) {
+  const uint32_t attr_size = description.attr_size();
+  Encoder out;
+  out.u64(kWrittenMagic).u64(16);
+  for (const DescribedEvent& event : description.events) {
+    out.begin_record(raw(HeaderRecord::Attr));
+    out.bytes(encode_attr(event.attr, attr_size));
+    for (const uint64_t id : event.ids) out.u64(id);
+    if (!out.end_record()) {
+      throw Error(ErrorKind::Unsupported,
+                  fmt::format("{} is open on {} pairs of thread and CPU, more than a stream can describe; record to a "
+                              "file, or use -a",
+                              event.name, event.ids.size()));
+    }
+  }
+  return out.bytes(encode_header_records(description)).take();
+}
+
+std::string_view finished_round_record() {
+  static constexpr struct {
+    HeaderRecord type = HeaderRecord::FinishedRound;
+    uint16_t misc = 0;
+    uint16_t size = 8;
+  } kRecord;
+  return {reinterpret_cast<const char*>(&kRecord), sizeof kRecord};
+}
+
+}  // namespace perfly::perfdata

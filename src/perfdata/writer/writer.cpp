@@ -1,0 +1,166 @@
+#include "perfdata/writer/writer.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+
+#include "base/error.h"
+#include "perfdata/writer/encoder.h"
+#include "perfdata/writer/record_compressor.h"
+
+namespace perfly::perfdata {
+namespace {
+
+constexpr uint64_t kWrittenHeaderSize = 104;
+constexpr uint64_t kOffsetAndSize = 16;
+
+}  // namespace
+
+Writer::Writer(const std::string& path, Description description, int compression_level)
+    : name_(path == "-" ? "standard output" : path),
+      description_(std::move(description)),
+      compression_level_(compression_level) {
+  if (compression_level != 0) {
+    compressor_ = std::make_unique<RecordCompressor>(compression_level);
+    add_section(Section::Compression, compression_section());
+  }
+  open(path);
+  if (is_stream_) {
+    append(encode_pipe_header(description_));
+  } else {
+    write_file_start();
+  }
+  data_offset_ = size_;
+}
+
+Writer::~Writer() = default;
+
+void Writer::open(const std::string& path) {
+  struct stat status{};
+  if (path == "-") {
+    if (isatty(STDOUT_FILENO) != 0) throw Error(ErrorKind::Usage, "a recording cannot be written to a terminal");
+    is_stream_ = true;
+    file_ = FileDescriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
+  } else if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    is_stream_ = true;
+    file_ = FileDescriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  } else if (path.starts_with("/dev/std") || path.starts_with("/dev/fd/") || path.starts_with("/proc/self/fd/")) {
+    is_stream_ = true;
+    file_ = FileDescriptor(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  } else {
+    // An empty file, as mktemp makes, is not worth the older recording that it would displace.
+    const bool is_empty = S_ISREG(status.st_mode) && status.st_size == 0;
+    const std::string old_path = path + ".old";
+    if ((is_empty ? unlink(path.c_str()) : std::rename(path.c_str(), old_path.c_str())) != 0 && errno != ENOENT) {
+      throw Error::from_errno("cannot rename " + path + " to " + old_path, errno);
+    }
+    file_ = FileDescriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  }
+  if (!file_) throw Error::from_errno(name_, errno);
+}
+
+void Writer::write_file_start() {
+  const uint32_t attr_size = description_.attr_size();
+  Encoder ids;
+  Encoder attrs;
+  for (const DescribedEvent& event : description_.events) {
+    attrs.bytes(encode_attr(event.attr, attr_size)).u64(kWrittenHeaderSize + ids.size());
+    attrs.u64(event.ids.size() * sizeof(uint64_t));
+    for (const uint64_t id : event.ids) ids.u64(id);
+  }
+  attrs_offset_ = kWrittenHeaderSize + ids.size();
+  header_records_offset_ = attrs_offset_ + attrs.size();
+  append(std::string(kWrittenHeaderSize, '\0') + ids.take() + attrs.take() + encode_header_records(description_));
+  write_file_header(false, 0);
+}
+
+void Writer::write_file_header(bool finished, uint64_t data_end) {
+  Encoder header;
+  header.u64(kWrittenMagic).u64(kWrittenHeaderSize).u64(description_.attr_size() + kOffsetAndSize);
+  header.u64(attrs_offset_).u64(header_records_offset_ - attrs_offset_);
+  std::array<uint64_t, 4> present{};
+  if (finished) {
+    header.u64(data_offset_).u64(data_end - data_offset_);
+    for (const auto& [section, body] : description_.sections) present[0] |= uint64_t{1} << raw(section);
+  } else {
+    header.u64(header_records_offset_).u64(0);
+  }
+  header.zeros(kOffsetAndSize).put(present);
+  if (pwrite(file_.get(), header.view().data(), header.size(), 0) != static_cast<ssize_t>(header.size())) {
+    throw Error::from_errno(name_, errno);
+  }
+}
+
+void Writer::write_round(std::span<const std::string_view> pieces) {
+  std::vector<std::string_view> round;
+  if (compressor_) {
+    for (const std::string_view piece : pieces) uncompressed_size_ += piece.size();
+    round.push_back(compressor_->compress(pieces));
+  } else {
+    round.assign(pieces.begin(), pieces.end());
+  }
+  round.push_back(finished_round_record());
+  append(round);
+}
+
+void Writer::append(std::span<const std::string_view> pieces) {
+  std::vector<iovec> parts;
+  for (const std::string_view piece : pieces) {
+    if (!piece.empty()) parts.push_back({const_cast<char*>(piece.data()), piece.size()});
+  }
+  for (std::span<iovec> rest = parts; !rest.empty();) {
+    const ssize_t written = writev(file_.get(), rest.data(), static_cast<int>(std::min<size_t>(rest.size(), IOV_MAX)));
+    if (written < 0) {
+      if (errno != EINTR && errno != EAGAIN) throw Error::from_errno(name_, errno);
+      pollfd writable{file_.get(), POLLOUT, 0};
+      poll(&writable, 1, -1);
+      continue;
+    }
+    size_ += written;
+    size_t left = written;
+    for (; !rest.empty() && left >= rest.front().iov_len; rest = rest.subspan(1)) left -= rest.front().iov_len;
+    if (left != 0) rest.front() = {static_cast<char*>(rest.front().iov_base) + left, rest.front().iov_len - left};
+  }
+}
+
+std::string Writer::compression_section() const {
+  constexpr uint32_t kVersion = 0, kZstd = 1;
+  const uint64_t ratio = size_ > data_offset_ ? uncompressed_size_ / (size_ - data_offset_) : 0;
+  return Encoder().u32(kVersion).u32(kZstd).u32(compression_level_).u32(ratio).u32(RecordCompressor::kReach).take();
+}
+
+void Writer::write_sections() {
+  Encoder table;
+  Encoder bodies;
+  const uint64_t bodies_offset = size_ + description_.sections.size() * kOffsetAndSize;
+  for (const auto& [section, body] : description_.sections) {
+    table.u64(bodies_offset + bodies.size()).u64(body.size());
+    bodies.bytes(body);
+  }
+  append(table.take() + bodies.take());
+}
+
+void Writer::finish() {
+  if (is_stream_) return;
+  if (size_ == data_offset_) append(finished_round_record());  // a size of 0 would mean unfinished
+  if (compressor_) add_section(Section::Compression, compression_section());
+  add_section(Section::EventNames, encode_event_names(description_));
+  const uint64_t data_end = size_;
+  try {
+    write_sections();
+  } catch (const Error&) {
+    // The file stays unfinished, and half a table would be read as records.
+    if (ftruncate(file_.get(), static_cast<off_t>(data_end)) == 0) size_ = data_end;
+    throw;
+  }
+  write_file_header(true, data_end);
+}
+
+}  // namespace perfly::perfdata

@@ -1,0 +1,60 @@
+// Writes a recording as a file or as a stream, so that whatever has been written can be read at any moment.
+//
+//   header | ids | attrs | header records | the kernel's records ... | section table | sections
+//                          ^ data begins here while unfinished
+//                                           ^ and here once finished
+//
+// Until `finish`, the header records give names and tracepoint formats. After it they lie outside every section, and
+// the file is an ordinary perf.data.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+#include "perfdata/writer/description.h"
+
+namespace perfly::perfdata {
+
+class RecordCompressor;
+
+class Writer {
+ public:
+  // "-" is standard output. That and other pipes get the pipe format. An existing file is renamed to PATH.old.
+  // A compression level of 0 means none.
+  Writer(const std::string& path, Description description, int compression_level = 0);
+  ~Writer();
+
+  // Writes the pieces, which together are whole records, and a round marker.
+  void write_round(std::span<const std::string_view> pieces);
+  // For what is known only at the end. A stream has no place for it.
+  void add_section(Section section, std::string body) { description_.sections[section] = std::move(body); }
+  void finish();
+
+  uint64_t bytes_written() const { return size_; }
+
+ private:
+  void open(const std::string& path);
+  void write_file_start();
+  void write_file_header(bool finished, uint64_t data_end);
+  void write_sections();
+  void append(std::span<const std::string_view> pieces);
+  void append(std::string_view bytes) { append({&bytes, 1}); }
+  std::string compression_section() const;
+
+  std::string name_;
+  Description description_;
+  FileDescriptor file_;
+  bool is_stream_ = false;
+  int compression_level_;
+  std::unique_ptr<RecordCompressor> compressor_;
+  uint64_t size_ = 0;
+  uint64_t uncompressed_size_ = 0;
+  uint64_t attrs_offset_ = 0;
+  uint64_t header_records_offset_ = 0;
+  uint64_t data_offset_ = 0;
+};
+
+}  // namespace perfly::perfdata
