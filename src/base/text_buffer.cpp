@@ -5,17 +5,10 @@
 #include <cstdlib>
 #include <new>
 
+#include "base/digits.h"
+
 namespace perfly {
 namespace {
-
-constexpr std::array<char, 200> kDigitPairs = [] {
-  std::array<char, 200> pairs{};
-  for (size_t i = 0; i < 100; ++i) {
-    pairs[2 * i] = static_cast<char>('0' + i / 10);
-    pairs[2 * i + 1] = static_cast<char>('0' + i % 10);
-  }
-  return pairs;
-}();
 
 constexpr std::array<uint64_t, 20> kPowersOfTen = [] {
   std::array<uint64_t, 20> powers{1};
@@ -32,9 +25,12 @@ size_t decimal_length(uint64_t value) {
 // A store of fixed size is far quicker than a call to memset, so up to this many bytes are written past the end.
 constexpr size_t kSlack = 32;
 
-void write_padding(char* at, size_t count, char padding) {
+// Writes the columns beyond the eight that a short number can fill itself.
+char* write_padding(char* at, size_t width, char padding) {
+  if (width <= 8) return at;
   std::memset(at, padding, kSlack);
-  if (count > kSlack) std::memset(at, padding, count);
+  if (width > kSlack) std::memset(at, padding, width);
+  return at + width - 8;
 }
 
 }  // namespace
@@ -59,16 +55,13 @@ void TextBuffer::grow(size_t count) {
 }
 
 void TextBuffer::decimal(uint64_t value, size_t width, char padding) {
-  const size_t length = std::max(width, decimal_length(value));
-  write_padding(reserve(length + kSlack), length, padding);
-  end_ += length;
-  char* at = end_;
-  for (; value >= 100; value /= 100) std::memcpy(at -= 2, &kDigitPairs[2 * (value % 100)], 2);
-  if (value >= 10) {
-    std::memcpy(at - 2, &kDigitPairs[2 * value], 2);
-  } else {
-    at[-1] = static_cast<char>('0' + value);
+  if (value >= kShortDecimalLimit) {
+    decimal(value / kShortDecimalLimit, width - std::min<size_t>(width, 8), padding);
+    end_ = write_short_decimal(reserve(kShortNumberRoom), value % kShortDecimalLimit, 8);
+    return;
   }
+  char* at = write_padding(reserve(width + kSlack), width, padding);
+  end_ = write_short_decimal(at, value, std::min<size_t>(width, 8), padding);
 }
 
 void TextBuffer::signed_decimal(int64_t value, size_t width) {
@@ -80,14 +73,12 @@ void TextBuffer::signed_decimal(int64_t value, size_t width) {
 }
 
 void TextBuffer::hex(uint64_t value, size_t width, char padding) {
-  const size_t length = std::max<size_t>(width, (std::bit_width(value | 1) + 3) / 4);
-  write_padding(reserve(length + kSlack), length, padding);
-  end_ += length;
-  char* at = end_;
-  do {
-    *--at = "0123456789abcdef"[value & 15];
-    value >>= 4;
-  } while (value != 0);
+  char* at = reserve(width + kSlack);
+  const bool is_long = value > UINT32_MAX;
+  if (is_long) width -= std::min<size_t>(width, 8);
+  at = write_short_hex(write_padding(at, width, padding), is_long ? value >> 32 : value, std::min<size_t>(width, 8),
+                       padding);
+  end_ = is_long ? write_short_hex(at, value, 8) : at;
 }
 
 void TextBuffer::vprint(fmt::string_view format, fmt::format_args args) { append(fmt::vformat(format, args)); }

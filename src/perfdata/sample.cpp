@@ -67,11 +67,18 @@ void take_user_stack(SampleWords& words, Sample& sample) {
 }
 
 void clear_tail(Sample& sample) {
-  sample.read.words = sample.callchain = sample.deferred_callchain = {};
-  sample.branches.words = sample.branches.counters = {};
-  sample.user_registers.values = sample.interrupt_registers.values = {};
+  // One at a time: a chain of assignments reads back what it has just stored in pieces, which stalls the processor.
+  sample.read.words = {};
+  sample.callchain = {};
+  sample.deferred_callchain = {};
+  sample.branches.words = {};
+  sample.branches.counters = {};
+  sample.user_registers.values = {};
+  sample.interrupt_registers.values = {};
+  sample.raw = {};
+  sample.user_stack = {};
+  sample.aux = {};
   sample.user_registers.abi = sample.interrupt_registers.abi = Registers::Abi::None;
-  sample.raw = sample.user_stack = sample.aux = {};
   sample.user_stack_room = sample.weight = sample.data_source = sample.transaction = 0;
   sample.instruction_latency = sample.third_weight = 0;
   sample.physical_address = sample.cgroup = sample.data_page_size = sample.code_page_size = 0;
