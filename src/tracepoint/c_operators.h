@@ -59,7 +59,8 @@ constexpr uint64_t apply_unary(Operator op, IntegerType type, uint64_t value) {
 }
 
 // Nothing for a division by zero.
-constexpr std::optional<uint64_t> apply_binary(Operator op, IntegerType type, uint64_t left, uint64_t right) {
+[[gnu::always_inline]] constexpr std::optional<uint64_t> apply_binary(Operator op, IntegerType type, uint64_t left,
+                                                                      uint64_t right) {
   const uint64_t a = type.wrap(left);
   const uint64_t b = type.wrap(right);
   const auto signed_a = static_cast<int64_t>(a);

@@ -1,5 +1,6 @@
 #include "tracepoint/printer.h"
 
+#include "base/digits.h"
 #include "base/error.h"
 #include "tracepoint/field_text.h"
 #include "tracepoint/pointee_text.h"
@@ -24,6 +25,17 @@ class ProgramRun {
       const char padding = conversion.zero_padded ? '0' : ' ';
       switch (step.kind) {
         case Step::Kind::End:
+          break;
+        case Step::Kind::FieldDecimal:
+          if (const uint64_t bits = load_integer(raw_.data() + step.offset, step.size, step.is_signed, machine_.order);
+              bits < kShortDecimalLimit) {
+            out_.commit(write_short_decimal(out_.reserve(kShortNumberRoom), bits, width, padding));
+          } else {
+            append_integer(out_, bits, conversion);
+          }
+          break;
+        case Step::Kind::FieldString:
+          append_c_string(out_, raw_.subspan(step.offset, step.size));
           break;
         case Step::Kind::SignedDecimal:
           if (const uint64_t bits = IntegerType{conversion.size, true}.wrap(integer(step.argument)); bits >> 63 == 0) {

@@ -57,6 +57,25 @@ Step::Kind shortcut_for(const Step& step) {
   return conversion.letter == 'x' ? Step::Kind::Hexadecimal : Step::Kind::General;
 }
 
+// A step that prints a field as it is needs no terms.
+void inline_field(Step& step, Program& program) {
+  const Term& term = program.terms[step.argument];
+  const bool is_decimal = step.kind == Step::Kind::SignedDecimal || step.kind == Step::Kind::UnsignedDecimal;
+  if (is_decimal && term.kind == Term::Kind::Load && step.conversion.size >= 4 && step.conversion.width <= 8) {
+    step.kind = Step::Kind::FieldDecimal;
+    step.offset = term.number;
+    step.size = term.type.size;
+    step.is_signed = term.type.is_signed;
+  } else if (step.kind == Step::Kind::Text && term.kind == Term::Kind::CString) {
+    const Field* field = program.terms[term.a].field;
+    if (field == nullptr || field->placement != Placement::Fixed) return;
+    step.kind = Step::Kind::FieldString;
+    step.offset = field->offset;
+    step.size = field->size;
+    program.least_size = std::max(program.least_size, uint64_t{field->offset} + field->size);
+  }
+}
+
 }  // namespace
 
 Program compile_print_format(const Format& format) {
@@ -81,6 +100,7 @@ Program compile_print_format(const Format& format) {
       }
       compile_argument(step, next_argument(), compiler);
       step.kind = shortcut_for(step);
+      inline_field(step, program);
     }
     step.literal_length = step.literal.size();
     step.literal.append(Step::kLiteralBlock, '\0');

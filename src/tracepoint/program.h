@@ -66,6 +66,8 @@ struct Step {
   enum class Kind : uint8_t {
     End,
     // Shortcuts for what most formats consist of.
+    FieldDecimal,  // an integer field that the conversion does not narrow
+    FieldString,   // a character array of fixed size
     SignedDecimal,
     UnsignedDecimal,
     Hexadecimal,
@@ -82,6 +84,9 @@ struct Step {
   Style style = Style::Integer;
   uint32_t literal_length = 0;
   TermIndex argument = kNoTerm;
+  uint32_t offset = 0;  // of the field, for the two kinds that have one
+  uint32_t size = 0;
+  bool is_signed = false;
   TermIndex width = kNoTerm;
   TermIndex precision = kNoTerm;
   Conversion conversion;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
 #include <string_view>
 
@@ -46,9 +46,8 @@ enum class ScriptField : uint8_t {
 class ScriptFields {
  public:
   constexpr ScriptFields() = default;
-  constexpr ScriptFields(std::initializer_list<ScriptField> fields) {
-    for (const ScriptField field : fields) bits_ |= uint64_t{1} << raw(field);
-  }
+  template <std::same_as<ScriptField>... Fields>
+  constexpr ScriptFields(Fields... fields) : bits_(((uint64_t{1} << raw(fields)) | ...)) {}
 
   constexpr bool has(ScriptField field) const { return (bits_ >> raw(field) & 1) != 0; }
   constexpr bool has_any(ScriptFields other) const { return (bits_ & other.bits_) != 0; }

@@ -63,7 +63,7 @@ std::string_view branch_speculation_name(const perfdata::Branch& branch) {
 std::string page_size_text(uint64_t bytes) {
   if (bytes == 0) return "N/A";
   std::string_view units = "BKMG";
-  for (; bytes >= 1024 && units.size() > 1; units.remove_prefix(1)) bytes /= 1024;
+  for (; bytes > 1024 && units.size() > 1; units.remove_prefix(1)) bytes /= 1024;
   return std::to_string(bytes) + units[0];
 }
 

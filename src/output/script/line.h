@@ -13,7 +13,7 @@ namespace perfly::output {
 struct ScriptEvent {
   bool hidden = false;
   ScriptFields fields;
-  std::string label;  // the name, aligned, with its colon
+  TextBuffer label;  // the name, aligned, with its colon
   bool shows_stack = false;
   bool is_branch_trace = false;
   bool addr_is_location = false;

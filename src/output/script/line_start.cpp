@@ -1,9 +1,23 @@
 #include "output/script/line_start.h"
 
+#include "base/digits.h"
 #include "base/text.h"
 #include "output/script/snippet.h"
 
 namespace perfly::output {
+namespace {
+
+void write_cpu_column(int32_t cpu, TextBuffer& out) {
+  if (static_cast<uint32_t>(cpu) >= kShortDecimalLimit) return out.print("[{:03}] ", cpu);
+  char* to = out.reserve(kShortNumberRoom + 3);
+  *to++ = '[';
+  to = cpu < 1000 ? write_three_digits(to, cpu) : write_short_decimal(to, cpu);
+  *to++ = ']';
+  *to++ = ' ';
+  out.commit(to);
+}
+
+}  // namespace
 
 std::string misc_letters(const perfdata::Record& record) {
   using perfdata::RecordType;
@@ -33,15 +47,7 @@ void LineStart::write(const ScriptLine& line, TextBuffer& out) {
   }
   append_in_blocks(out, recent.text.view());
 
-  if (fields.has(ScriptField::Cpu)) {
-    out.append('[');
-    if (line.sample.cpu < 0) {
-      out.print("{:03}", line.sample.cpu);
-    } else {
-      out.decimal(line.sample.cpu, 3, '0');
-    }
-    out.append("] ");
-  }
+  if (fields.has(ScriptField::Cpu)) write_cpu_column(line.sample.cpu, out);
   if (fields.has(ScriptField::Misc)) out.left(misc_letters(line.item.record), 6);
   if (fields.has(ScriptField::Time)) write_time(line, out);
 }
@@ -63,15 +69,22 @@ void LineStart::write_thread(const ThreadKey& thread, TextBuffer& out) {
 
 void LineStart::write_time(const ScriptLine& line, TextBuffer& out) const {
   constexpr uint64_t kSecond = 1'000'000'000;
+  const uint64_t seconds = line.time / kSecond;
   if (line.time_is_negative) {
-    out.right("-" + std::to_string(line.time / kSecond), 5);
+    out.right("-" + std::to_string(seconds), 5);
+  } else if (seconds >= kShortDecimalLimit) {
+    out.decimal(seconds);
   } else {
-    out.decimal(line.time / kSecond, 5);
+    out.commit(write_short_decimal(out.reserve(kShortNumberRoom), seconds, 5, ' '));
   }
-  out.append('.');
   const auto fraction = static_cast<uint32_t>(line.time % kSecond);
-  out.decimal(nanoseconds_ ? fraction : fraction / 1000, nanoseconds_ ? 9 : 6, '0');
-  out.append(": ");
+  char* to = out.reserve(24);
+  *to++ = '.';
+  to = write_three_digits(write_three_digits(to, fraction / 1000000), fraction / 1000 % 1000);
+  if (nanoseconds_) to = write_three_digits(to, fraction % 1000);
+  *to++ = ':';
+  *to++ = ' ';
+  out.commit(to);
 }
 
 }  // namespace perfly::output

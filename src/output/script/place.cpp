@@ -8,6 +8,10 @@ session::Location location_of(const session::Frame& frame) {
   return {frame.object(), frame.offset(), frame.symbol(), frame.symbol_offset()};
 }
 
+const std::string& object_label(const symbols::Object& object) {
+  return object.kind() == symbols::ObjectKind::Module && object.build_id().empty() ? object.name() : object.path();
+}
+
 void append_symbol(TextBuffer& out, const session::Location& place, bool with_offset) {
   if (place.symbol == nullptr) return out.append("[unknown]");
   tracepoint::append_c_string(out, as_bytes(place.symbol->name()));
@@ -20,7 +24,7 @@ void append_object(TextBuffer& out, const session::Location& place, ScriptFields
   if (!fields.has(ScriptField::Object)) return;
   if (place.object == nullptr) return out.append(" ([unknown])");
   out.append(" (");
-  tracepoint::append_c_string(out, as_bytes(place.object->path()));
+  tracepoint::append_c_string(out, as_bytes(object_label(*place.object)));
   if (fields.has(ScriptField::ObjectOffset) && !place.object->in_kernel()) {
     out.append("+0x");
     out.hex(raw(place.offset));

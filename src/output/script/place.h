@@ -12,6 +12,9 @@ namespace perfly::output {
 
 session::Location location_of(const session::Frame& frame);
 
+// Its path; but as in perf, a module that has no recorded build id goes by its name in brackets.
+const std::string& object_label(const symbols::Object& object);
+
 // "main+0x1c", or "[unknown]".
 void append_symbol(TextBuffer& out, const session::Location& place, bool with_offset);
 // " (/usr/bin/ls+0x1c)", if the fields ask for it.

@@ -28,7 +28,11 @@ const session::Frame& SampleContext::sampled_frame(const ScriptLine& line) {
 
 const session::Frame& SampleContext::branch_frame(const ScriptLine& line, Address address) {
   perfdata::CpuMode mode{};
-  return resolver_.frame_in_either_space(line.item, address, mode);
+  const session::Frame& frame = resolver_.frame_in_either_space(line.item, address, mode);
+  // Where the kernel's range was not recorded it covers every address, so only a symbol shows that one is its.
+  const bool is_doubtful = mode == perfdata::CpuMode::Kernel && line.item.thread->kernel->image.start == Address{0} &&
+                           frame.object()->kind() == symbols::ObjectKind::Kernel && frame.symbol() == nullptr;
+  return is_doubtful ? resolver_.frame(line.item, perfdata::CpuMode::User, address) : frame;
 }
 
 std::span<const session::StackFrame> SampleContext::stack(const ScriptLine& line) {

@@ -181,7 +181,7 @@ void SampleJson::write_place(const session::Location& place, ScriptFields fields
     place.symbol ? json.field("symoff", place.symbol_offset) : json.key("symoff").null();
   }
   if (fields.has(ScriptField::Object)) {
-    place.object ? json.field("dso", place.object->path()) : json.key("dso").null();
+    place.object ? json.field("dso", object_label(*place.object)) : json.key("dso").null();
   }
   if (fields.has(ScriptField::ObjectOffset)) {
     const bool has_offset = place.object != nullptr && !place.object->in_kernel();

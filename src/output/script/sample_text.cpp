@@ -4,6 +4,7 @@
 #include "output/script/hardware_names.h"
 #include "output/script/place.h"
 #include "output/script/record_text.h"
+#include "output/script/snippet.h"
 
 namespace perfly::output {
 
@@ -15,7 +16,7 @@ void SampleText::write_sample(const ScriptLine& line, TextBuffer& out) {
     out.decimal(line.sample.period, 10);
     out.append(' ');
   }
-  if (fields.has(Event)) out.append(line.event.label);
+  if (fields.has(Event)) append_in_blocks(out, line.event.label.view());
   if (line.event.is_branch_trace) return write_branch_sample(line, out);
   if (fields.has(Trace)) context_.write_trace(line, out);
   if (fields.has_any({Addr, DataSource, Weight, InstructionLatency, RetireLatency})) write_memory_fields(line, out);

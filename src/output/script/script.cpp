@@ -8,6 +8,7 @@
 #include "output/script/data_source_text.h"
 #include "output/script/sample_json.h"
 #include "output/script/sample_text.h"
+#include "output/script/snippet.h"
 #include "perfdata/side_band.h"
 #include "session/session.h"
 
@@ -24,7 +25,8 @@ std::vector<ScriptEvent> plan_script_events(session::Session& session, const Scr
     const auto fields = options.fields.for_event(event, {.call_graph = !options.hide_call_graph, .json = options.json});
     plan.hidden = !fields;
     plan.fields = fields.value_or(ScriptFields{});
-    plan.label = std::string(name_width - event.name.size(), ' ') + printable(event.name) + ": ";
+    plan.label.right(printable(event.name) + ": ", name_width + 2);
+    plan.label.reserve(kSnippetBlock);
     plan.shows_stack = plan.fields.has(ScriptField::Ip) && !options.hide_call_graph &&
                        event.attr.samples(perfdata::sample_bit::kCallchain);
     plan.is_branch_trace = session::is_branch_trace(event.attr) && event.attr.samples(perfdata::sample_bit::kAddr);
@@ -207,8 +209,8 @@ void write_script(session::Session& session, const ScriptOptions& options,
   session::Plan plan;
   plan.write = write;
   plan.side_band = options.task_events || options.mmap_events || options.switch_events || options.lost_events;
-  // So that a batch's text is still in the cache when it is written.
-  plan.batch_size = std::ranges::any_of(events, &ScriptEvent::shows_stack) ? 128 : 2048;
+  // A stack makes some ten times the text of a line.
+  plan.batch_size = std::ranges::any_of(events, &ScriptEvent::shows_stack) ? 512 : 4096;
   const bool pads_data_sources = all_fields.has(ScriptField::DataSource) && !options.json;
   std::optional<ScriptHistoryStage> history;
   if (pads_data_sources || options.time_base != ScriptOptions::TimeBase::Absolute) {

@@ -8,10 +8,11 @@
 
 namespace perfly::output {
 
-// Copies of a fixed size are far quicker than calls to memcpy, so both sides must have this much room to spare.
+// For short text, copies of a fixed size are far quicker than memcpy. Both sides must have this much room to spare.
 inline constexpr size_t kSnippetBlock = 32;
 
 inline char* copy_in_blocks(char* to, const char* from, size_t size) {
+  if (size > 4 * kSnippetBlock) return static_cast<char*>(std::memcpy(to, from, size)) + size;
   size_t done = 0;
   do {
     std::memcpy(to + done, from + done, kSnippetBlock);
