@@ -12,6 +12,13 @@
 namespace perfly::symbols {
 namespace {
 
+// Every system has its own build of these. A file anywhere else was put there for this recording.
+bool is_distribution_path(std::string_view path) {
+  constexpr std::string_view kFolders[] = {"/usr/", "/lib/", "/lib32/", "/lib64/", "/bin/", "/sbin/"};
+  return !path.starts_with("/usr/local/") &&
+         std::ranges::any_of(kFolders, [&](std::string_view folder) { return path.starts_with(folder); });
+}
+
 ElfFilePtr mini_debug_info_of(const ElfFile& binary) {
   const Bytes packed = binary.contents(".gnu_debugdata");
   if (packed.empty()) return nullptr;
@@ -156,11 +163,13 @@ std::vector<SourceFrame> ElfImage::source_frames(ElfAddress address) const {
 ImagePtr load_user_file(const FileFinder& finder, const std::string& path, const BuildId& build_id) {
   FileFinder::Found found = finder.binary(path, build_id);
   if (found.file) {
-    if (build_id.empty() && finder.options().symfs.empty() &&
+    if (build_id.empty() && finder.options().symfs.empty() && is_distribution_path(path) &&
         origin_of_recording(finder.options()) == Origin::AnotherKernel) {
       finder.diagnostics().note(
-          "the recording is from another system and lacks some build ids, so this machine's files were used "
-          "unchecked; if names look wrong, give that system's files with --symfs");
+          "the recording is from another system and lacks build ids for some of its system files, so this machine's "
+          "are not used; give that system's with --symfs DIR, or --symfs / if they are the same");
+      return std::make_shared<Image>(
+          LoadStatus{LoadState::Missing, "it was recorded on another system without a build id"});
     }
     Layout layout = Layout::of_binary(*found.file);
     return std::make_shared<ElfImage>(finder, ElfImage::Files{path, build_id, std::move(found.file)},

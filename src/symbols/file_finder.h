@@ -33,7 +33,9 @@ class FileFinder {
   Diagnostics& diagnostics() const { return diagnostics_; }
 
   // A path of the recording machine, under --symfs.
-  std::string local(std::string_view path) const { return options_.symfs + std::string(path); }
+  std::string local(std::string_view path) const {
+    return (options_.symfs == "/" ? "" : options_.symfs) + std::string(path);
+  }
   // Where perf's build-id caches would keep `file` ("elf", "debug", "vdso" or "kallsyms").
   std::vector<std::string> cached(const BuildId& build_id, std::string_view file) const;
 

@@ -108,7 +108,7 @@ std::vector<KernelLoader::Source> KernelLoader::kallsyms_sources(const KernelMap
   const Origin origin = origin_of_recording(options);
   const bool by_build_id = !mapping.build_id.empty() && !running.empty();
   const bool may_be_running =
-      by_build_id ? mapping.build_id == running : origin != Origin::AnotherKernel && options.symfs.empty();
+      by_build_id ? mapping.build_id == running : origin != Origin::AnotherKernel && finder_.local("").empty();
   const bool unsure = !by_build_id && origin == Origin::Unknown;
   // A cached copy is read many times faster than /proc makes the text.
   if (!mapping.build_id.empty()) {
@@ -116,7 +116,7 @@ std::vector<KernelLoader::Source> KernelLoader::kallsyms_sources(const KernelMap
   } else if (may_be_running && knows_reference(mapping)) {
     for (const std::string& path : finder_.cached(running, "kallsyms")) add(path, unsure);
   }
-  if (!options.symfs.empty()) add(finder_.local("/proc/kallsyms"), false);
+  if (const std::string copy = finder_.local("/proc/kallsyms"); copy != "/proc/kallsyms") add(copy, false);
   if (may_be_running) add("/proc/kallsyms", unsure);
   return sources;
 }

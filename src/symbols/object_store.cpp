@@ -33,7 +33,7 @@ SymbolOptions checked_symbol_options(SymbolOptions options) {
     if (stat(options.symfs.c_str(), &status) != 0) throw Error::from_errno("--symfs " + options.symfs, errno);
     if (!S_ISDIR(status.st_mode)) throw Error::from_errno("--symfs " + options.symfs, ENOTDIR);
   }
-  while (options.symfs.ends_with('/')) options.symfs.pop_back();
+  while (options.symfs.size() > 1 && options.symfs.ends_with('/')) options.symfs.pop_back();
   check("--kallsyms", options.kallsyms);
   if (options.symfs.empty() || !is_regular_file(options.symfs + "/" + options.vmlinux))
     check("--vmlinux", options.vmlinux);

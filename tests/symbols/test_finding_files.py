@@ -113,9 +113,17 @@ def test_a_file_of_another_architecture_is_refused(tmp_path):
     assert look_up(path=library, arch="x86_64")["state"] == "loaded"
 
 
-def test_unchecked_local_files_are_noted_for_another_systems_recording(app):
-    assert "--symfs" in look_up(path=app.binary, release="2.6.32")["diagnostics"][0]
-    assert look_up(path=app.binary, release=os.uname().release)["diagnostics"] == []
+def test_system_files_do_not_serve_another_systems_recording_without_build_ids(app):
+    refused = look_up(path="/bin/sh", release="2.6.32")
+    assert refused["state"] == "missing" and "--symfs /" in refused["diagnostics"][0]
+    for settings in (
+        {"path": "/bin/sh", "release": "2.6.32", "symfs": "/"},
+        {"path": "/bin/sh", "release": "2.6.32", "build_id": build_id_of("/bin/sh")},
+        {"path": "/bin/sh", "release": os.uname().release},
+        {"path": app.binary, "release": "2.6.32"},
+    ):
+        result = look_up(**settings)
+        assert (result["source"] != "", result["diagnostics"]) == (True, [])
 
 
 @pytest.mark.parametrize("option", ["symfs", "kallsyms", "vmlinux"])
@@ -171,9 +179,9 @@ def test_a_command_shows_a_download_on_a_terminal(app):
     recording.mmap(1, 0x10000, 0x10000, str(app.binary))
     address, offset, _ = sections_of(app.binary)[".text"]
     recording.sample(event, ip=0x10000 + app.address - address + offset, time=1)
-    command = f"{PERFLY} script -F ip,sym -i {recording.write(app.root / 'perf.data')}"
+    command = f"{PERFLY} script -F ip,sym -i {recording.write(app.root / 'perf.data')} | cat"
     with debuginfod_server(app.root, {"debuginfo": app.debug}, pause=2.5) as env:
-        screen = run("script", "-qec", command, "/dev/null", env={**os.environ, **env, "PAGER": "cat"}, input="").stdout
+        screen = run("script", "-qec", command, "/dev/null", env={**os.environ, **env}, input="").stdout
     assert "Downloading debug information for app" in screen and "unexported" in screen
 
 
