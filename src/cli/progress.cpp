@@ -57,14 +57,20 @@ Progress::~Progress() = default;
 void Progress::begin(const std::string& subject) {
   constexpr size_t kLongestSubject = 50;
   if (isatty(STDERR_FILENO) == 0) return;
+  painting_ = true;
   painter_ = std::make_unique<Painter>(*this, printable(base_name(subject).substr(0, kLongestSubject)));
 }
 
 void Progress::set_detail(std::string_view detail) {
   const std::lock_guard lock(detail_mutex_);
   detail_ = detail;
+  // Commands that stream their output draw no progress, but a download would look like a hang.
+  if (!painting_ && isatty(STDERR_FILENO) != 0) std::fputs(fmt::format("\r{}\x1b[K", detail).c_str(), stderr);
 }
 
-void Progress::end() { painter_.reset(); }
+void Progress::end() {
+  painter_.reset();
+  painting_ = false;
+}
 
 }  // namespace perfly::cli

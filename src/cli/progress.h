@@ -30,6 +30,7 @@ class Progress {
 
   std::atomic<uint64_t> done_ = 0;
   std::atomic<uint64_t> total_ = 0;
+  std::atomic<bool> painting_ = false;
   mutable std::mutex detail_mutex_;
   std::string detail_;
   std::unique_ptr<Painter> painter_;
