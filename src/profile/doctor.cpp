@@ -37,7 +37,10 @@ class ExaminingWorker final : public session::Worker {
 class FindingWriter {
  public:
   FindingWriter(session::Session& session, const Examiner& examiner, Checkup& checkup)
-      : examiner_(examiner), checkup_(checkup), remedies_(session.options().symbols) {}
+      : examiner_(examiner),
+        checkup_(checkup),
+        is_from_device_(session.header().dialect != perfdata::Dialect::Perf),
+        remedies_(session.options().symbols.symfs, is_from_device_) {}
 
   void add_recording_findings() {
     if (checkup_.lost != 0) {
@@ -57,8 +60,10 @@ class FindingWriter {
     if (const uint64_t count = checkup_.stacks.copy_too_short - examiner_.unreadable_stacks) {
       add("copy_too_short", nullptr, count, fmt::format("Stacks are deeper than the {} bytes that were copied.", size),
           size < kLargestStackCopy
-              ? fmt::format("Record with `--call-graph dwarf,{}`.", std::min(8 * size, kLargestStackCopy))
-              : "No copy can be larger. Build with `-fno-omit-frame-pointer` and record with `--call-graph fp`.");
+              ? fmt::format(
+                    "Record with `--call-graph dwarf,{}`, or `--call-graph dwarf+fp` if the code keeps frame pointers.",
+                    std::min(8 * size, kLargestStackCopy))
+              : "No copy can be larger. Build with `-fno-omit-frame-pointer` and record with `--call-graph dwarf+fp`.");
     }
     if (examiner_.unreadable_stacks != 0) {
       add("stack_unreadable", nullptr, examiner_.unreadable_stacks,
@@ -93,14 +98,15 @@ class FindingWriter {
     if (counts.binary_missing != 0) {
       add("binary_missing", object, counts.binary_missing,
           fmt::format("Stacks stop in {}, because unwinding needs the very file that was recorded.", path),
-          Remedies::for_binary(*object));
+          remedies_.for_binary(*object));
     }
     if (counts.no_unwind_info != 0) {
       add("no_unwind_info", object, counts.no_unwind_info,
           fmt::format("Stacks stop in {}, where there is neither unwind information nor a frame pointer.", path),
           Remedies::for_unwind_information(*object));
     }
-    if (counts.without_caller != 0) {
+    // The chains of simpleperf and hiperf may come from their own unwinders.
+    if (counts.without_caller != 0 && !is_from_device_) {
       add("no_frame_pointers", object, counts.without_caller,
           fmt::format("Stacks in {} have no caller; it was probably built without frame pointers.", path),
           "Build it with `-fno-omit-frame-pointer`, or record with `--call-graph dwarf`.");
@@ -128,6 +134,7 @@ class FindingWriter {
 
   const Examiner& examiner_;
   Checkup& checkup_;
+  bool is_from_device_;
   Remedies remedies_;
 };
 

@@ -12,9 +12,6 @@
 namespace perfly::profile {
 namespace {
 
-constexpr std::string_view kBringFromRecorder =
-    "Run `perfly archive` where it was recorded and read the archive, or give `--symfs` a copy of that machine's "
-    "files.";
 constexpr std::string_view kUseDebuginfod = "set DEBUGINFOD_URLS to your distribution's debuginfod server";
 
 std::vector<std::pair<std::string, std::string>> read_dpkg_lists(const std::string& root) {
@@ -63,17 +60,20 @@ std::string Remedies::for_symbols(const symbols::Object& object) {
   return object.elf() != nullptr ? for_stripped(object) : for_binary(object);
 }
 
-std::string Remedies::for_binary(const symbols::Object& object) {
+std::string Remedies::for_binary(const symbols::Object& object) const {
+  const char* bring = is_from_device_ ? "Give `--symfs` a copy of the device's files, unstripped if you have them."
+                                      : "Run `perfly archive` where it was recorded and read the archive, or give "
+                                        "`--symfs` a copy of that machine's files.";
   switch (object.status().state) {
     case symbols::LoadState::Unreadable:
-      return fmt::format("Make it readable. {}", kBringFromRecorder);
+      return fmt::format("Make it readable. {}", bring);
     case symbols::LoadState::Corrupt:
       return "Reinstall or rebuild it.";
     case symbols::LoadState::Mismatch:
       return fmt::format("Record again, or give `--symfs` a folder with the build that was recorded{}.",
                          object.build_id().empty() ? "" : " (build id " + object.build_id().hex() + ")");
     default:
-      return std::string(kBringFromRecorder);
+      return bring;
   }
 }
 

@@ -7,16 +7,16 @@
 #include <vector>
 
 #include "symbols/object.h"
-#include "symbols/symbol_options.h"
 
 namespace perfly::profile {
 
 class Remedies {
  public:
-  explicit Remedies(const symbols::SymbolOptions& options) : root_(options.symfs) {}
+  // `root` is where the recording machine's files are.
+  Remedies(std::string root, bool is_from_device) : root_(std::move(root)), is_from_device_(is_from_device) {}
 
   std::string for_symbols(const symbols::Object& object);
-  static std::string for_binary(const symbols::Object& object);
+  std::string for_binary(const symbols::Object& object) const;
   static std::string for_unwind_information(const symbols::Object& object);
 
  private:
@@ -25,6 +25,7 @@ class Remedies {
   std::string debian_package_of(const std::string& path);
 
   std::string root_;
+  bool is_from_device_;
   // Each package's name, and its list of files.
   std::optional<std::vector<std::pair<std::string, std::string>>> packages_;
 };

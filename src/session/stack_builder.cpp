@@ -24,12 +24,10 @@ unwind::UserState user_state_of(const perfdata::Sample& sample, std::span<const 
   return {sample.user_registers.mask, sample.user_registers.values.bytes(), sample.user_stack, chain};
 }
 
-// Whether the address means the same for as long as the space's code version does. What lies at a JIT compiler's
+// Whether its addresses mean the same for as long as the space's code version does. What lies at a JIT compiler's
 // address depends on the time, and a broken chain has addresses that are not code at all.
-bool is_lasting_code(const AddressSpace& space, Address address, const Frame& frame) {
-  if (frame.object() == nullptr) return false;
-  if (space.jit_dump() != nullptr && frame.object()->kind() != symbols::ObjectKind::File) return false;
-  return space.find(address)->executable;
+bool is_lasting_code(const AddressSpace& space, const Mapping& mapping) {
+  return mapping.executable && (space.jit_dump() == nullptr || mapping.object->kind() == symbols::ObjectKind::File);
 }
 
 bool can_unwind(const perfdata::Header& header, const perfdata::Sample& sample) {
@@ -108,11 +106,13 @@ void StackBuilder::add(const Item& item, perfdata::CpuMode mode, std::span<const
 
 std::span<const Frame* const> StackBuilder::find_levels(const Item& item, perfdata::CpuMode mode, LevelCache::Key key,
                                                         bool follows_call) {
-  found_ = &resolver_.frame(item, mode, key.address);
+  const Mapping* mapping = Resolver::mapping(*item.thread, mode, key.address);
+  const bool lasts =
+      mapping != nullptr && (mode != perfdata::CpuMode::User || is_lasting_code(item.thread->space, *mapping));
+  found_ = lasts ? &frames_.intern(mapping->object, mapping->offset_of(key.address))
+                 : &resolver_.frame(item, mode, key.address);
   const auto levels = options_.inlined ? frames_.source_levels(*found_, follows_call) : std::span(&found_, 1);
-  if (mode != perfdata::CpuMode::User || is_lasting_code(item.thread->space, key.address, *found_)) {
-    cache_.store(key, levels);
-  }
+  if (lasts) cache_.store(key, levels);
   return levels;
 }
 

@@ -9,6 +9,7 @@ import shutil
 from stacks.stepping import step_arm64
 from support import builder
 from support.environment import perfly, require, run
+from support.symbols import tool
 
 PROGRAMS = pathlib.Path(__file__).parent / "programs"
 WITH_COPIES = builder.DEFAULT | builder.CALLCHAIN | builder.REGS_USER | builder.STACK_USER
@@ -19,9 +20,8 @@ Frame = collections.namedtuple("Frame", "address symbol object")
 
 
 def compile_program(folder, source, compiler, *options):
-    require(shutil.which(compiler), compiler)
     program = folder / "program"
-    run(compiler, *options, PROGRAMS / source, "-o", program)
+    run(tool(compiler), *options, PROGRAMS / source, "-o", program)
     return program
 
 

@@ -1,5 +1,6 @@
 """`perfly doctor -i`, and the line by which other commands point to it."""
 
+import json
 import os
 import re
 
@@ -109,3 +110,11 @@ def test_commands_point_to_the_doctor_above_five_percent(command, nameless, lost
         recording.lost(lost)
     path = recording.write(tmp_path / "perf.data")
     assert perfly(*command, "-i", path).stderr.count(f"`perfly doctor -i {path}`") == points
+
+
+def test_without_a_recording_it_checks_the_machine(perf_events):
+    checks = json.loads(perfly("doctor", "--json").stdout)["checks"]
+    assert checks[0]["verdict"] == "fine", "perf events are open to this user"
+    lines = perfly("doctor").stdout.splitlines()
+    for check in checks:
+        assert f"{check['verdict']:<9}{check['message'].splitlines()[0]}" in lines

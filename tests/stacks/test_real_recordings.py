@@ -1,10 +1,14 @@
 """Recordings that perf, simpleperf and hiperf made."""
 
+import json
+import pathlib
 import shutil
 
 import pytest
 from stacks.helpers import PROGRAMS, checkup, compile_program, findings, names, parse_stacks, script, stacks
-from support.environment import PERFLY, require, run
+from support.environment import PERFLY, perfly, run
+from support.symbols import PROGRAMS as SYMBOL_PROGRAMS
+from support.symbols import llvm_frames, tool
 
 SUBJECT_PATH = ["inlined_step", "leaf", "middle", "outer", "visit_states", "main"]
 
@@ -93,12 +97,49 @@ def test_output_is_the_same_for_any_number_of_threads(compiler_recording):
 
 
 def test_a_binary_is_opened_once_however_often_it_ran(tmp_path, debian_perf, perf_events):
-    require(shutil.which("strace"), "strace")
     program = compile_program(tmp_path, "path.c", "gcc", "-O2", "-g", "-DROUNDS=2000000")
     recording = record_copies(debian_perf, tmp_path, "sh", "-c", f"for _ in $(seq 30); do {program}; done")
     log = tmp_path / "strace.log"
-    tracer = ["strace", "-f", "-o", log, "-e", "trace=openat,open,execve"]
+    tracer = [tool("strace"), "-f", "-o", log, "-e", "trace=openat,open,execve"]
     listing = run(*tracer, PERFLY, "script", "-i", recording, "-F", "pid,ip,sym").stdout
     assert len({block.split()[0] for block in listing.split("\n\n") if "spin" in block}) >= 10
     assert log.read_text().count(f'"{program}"') == 1
     assert log.read_text().count("execve(") == 1
+
+
+def test_inlined_frames_and_lines_of_sampled_addresses_agree_with_llvm(compiler_recording):
+    options = ["--json", "--no-demangle", "-F", "ip,sym,dso,dsoff,srcline"]
+    sampled = {}
+    for line in perfly("script", "-i", compiler_recording, *options).stdout.splitlines():
+        levels = []
+        for frame in json.loads(line).get("callchain", []):
+            levels.append([frame["sym"] if frame.get("inlined") else "", frame["line"]])
+            if not frame.get("inlined"):
+                if frame["line"] and frame["dso"].endswith(("libc.so.6", "ld-linux-x86-64.so.2")):
+                    sampled.setdefault(frame["dso"], {})[frame["dsoff"]] = levels
+                levels = []
+    assert sum(len(levels) > 1 for offsets in sampled.values() for levels in offsets.values()) > 3, "needs libc6-dbg"
+    for library, offsets in sampled.items():
+        # In these two, an offset in the file is also the address.
+        expected = [[[name, line] for name, _, line, _ in frames] for frames in llvm_frames(library, offsets)]
+        assert list(offsets.values()) == expected
+
+
+def test_the_kernels_chain_continues_a_deep_stack(tmp_path, perf_events):
+    program = compile_program(tmp_path, "deep.c", "gcc", "-O0", "-DROUNDS=30000000")
+    for method, depth in [("dwarf", 9), ("dwarf+fp", 42)]:
+        recording = tmp_path / f"{method}.data"
+        perfly("record", "-e", "cpu-clock:u", "--call-graph", method, "-o", recording, "--", program)
+        deep = [names(stack)[:42] for stack in stacks(recording) if stack and stack[0].symbol == "bottom"]
+        assert len(deep) >= 5 and deep == [["bottom", *["descend"] * 40, "main"][:depth]] * len(deep)
+        assert checkup(recording)["stacks"]["continued" if depth == 42 else "copy_too_short"] >= len(deep)
+
+
+def test_stack_copies_are_unwound_through_jit_code(tmp_path, debian_perf, perf_events):
+    options = ["-q", "-N", "-k", "mono", "-e", "cpu-clock:u", "-F", "300", "--call-graph", "dwarf,32768"]
+    source = shutil.copy(SYMBOL_PROGRAMS / "hot.js", tmp_path)
+    run(debian_perf, "record", *options, "--", tool("node"), "--perf-prof", source, cwd=tmp_path)
+    hot = [stack for stack in stacks(tmp_path / "perf.data") if stack and "spin" in stack[0].symbol]
+    assert len(hot) >= 10 and all("jit-" in pathlib.Path(stack[0].object).name for stack in hot)
+    whole = [stack for stack in hot if any("libc.so" in frame.object for frame in stack[-3:])]
+    assert len(whole) > 0.9 * len(hot)

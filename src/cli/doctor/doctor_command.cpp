@@ -2,6 +2,7 @@
 #include "cli/console.h"
 #include "cli/input_options.h"
 #include "output/doctor/checkup.h"
+#include "output/doctor/machine_findings.h"
 
 namespace perfly::cli {
 namespace {
@@ -9,7 +10,9 @@ namespace {
 class DoctorAction final : public Action {
  public:
   void declare(Options& options) override {
-    input_.declare_input(options);
+    options.value("-i,--input", "FILE", "the recording to examine; without it, this machine is examined", input_.path);
+    options.flag("-f,--force", "read a file that another user owns", input_.force);
+    options.number("--jobs", "N", "threads to use (default: one for each CPU)", input_.session_options.jobs);
     input_.declare_symbols(options);
     options.flag("--all", "also show findings that touch under 0.1% of the samples", all_);
     options.flag("--json", "print JSON", json_);
@@ -17,13 +20,25 @@ class DoctorAction final : public Action {
 
   int run(const Arguments& /*operands*/) override {
     TextBuffer out;
-    examine_recording(out);
+    if (input_.path.empty()) {
+      examine_machine(out);
+    } else {
+      examine_recording(out);
+    }
     standard_output().flush(out);
     input_.finish();
     return 0;
   }
 
  private:
+  void examine_machine(TextBuffer& out) const {
+    const auto findings = capture::check_machine();
+    if (!json_) return output::write_machine_findings(findings, out);
+    JsonWriter json(out);
+    output::write_machine_findings(findings, json);
+    json.end_line();
+  }
+
   void examine_recording(TextBuffer& out) {
     input_.points_to_doctor = false;
     const profile::Checkup checkup = profile::examine(input_.open());

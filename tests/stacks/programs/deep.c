@@ -2,9 +2,13 @@
 volatile long sink;
 
 __attribute__((noinline)) void bottom(void) {
+#ifdef ROUNDS
+  for (long i = 0; i < ROUNDS; i++) sink++;
+#else
   __asm__ volatile("int3");
   sink++;
   __asm__ volatile("int3");
+#endif
 }
 
 __attribute__((noinline)) void descend(int depth) {
