@@ -84,9 +84,16 @@ def test_every_stack_that_perf_unwinds_to_its_root_is_the_same(compiler_recordin
     theirs, ours = parse_stacks(listing.stdout), stacks(compiler_recording, "--no-inline")
     whole = 0
     for their_stack, our_stack in zip(theirs, ours, strict=True):
-        if their_stack and their_stack[-1].symbol == "_start":
-            whole += 1
-            assert [(f.address, f.object) for f in our_stack] == [(f.address, f.object) for f in their_stack]
+        # In some processes perf gives up two frames short of _start.
+        if not their_stack or their_stack[-1].symbol not in ("_start", "__libc_start_call_main"):
+            continue
+        whole += 1
+        inner = our_stack if their_stack[-1].symbol == "_start" else our_stack[:-2]
+        inner, expected = ([(frame.address, frame.object) for frame in stack] for stack in (inner, their_stack))
+        if "ld-linux" in their_stack[-1].object:
+            # While the dynamic loader starts, perf may step over frames, such as _dl_start's.
+            inner = [frame for frame in inner if frame in expected]
+        assert inner == expected
     assert checkup(compiler_recording)["stacks"]["whole"] >= whole > 50
 
 
@@ -112,7 +119,7 @@ def test_inlined_frames_and_lines_of_sampled_addresses_agree_with_llvm(compiler_
     sampled = {}
     for line in perfly("script", "-i", compiler_recording, *options).stdout.splitlines():
         levels = []
-        for frame in json.loads(line).get("callchain", []):
+        for frame in json.loads(line).get("stack", []):
             levels.append([frame["sym"] if frame.get("inlined") else "", frame["line"]])
             if not frame.get("inlined"):
                 if frame["line"] and frame["dso"].endswith(("libc.so.6", "ld-linux-x86-64.so.2")):
@@ -138,7 +145,7 @@ def test_the_kernels_chain_continues_a_deep_stack(tmp_path, perf_events):
 def test_stack_copies_are_unwound_through_jit_code(tmp_path, debian_perf, perf_events):
     options = ["-q", "-N", "-k", "mono", "-e", "cpu-clock:u", "-F", "300", "--call-graph", "dwarf,32768"]
     source = shutil.copy(SYMBOL_PROGRAMS / "hot.js", tmp_path)
-    run(debian_perf, "record", *options, "--", tool("node"), "--perf-prof", source, cwd=tmp_path)
+    run(debian_perf, "record", *options, "-o", "perf.data", "--", tool("node"), "--perf-prof", source, cwd=tmp_path)
     hot = [stack for stack in stacks(tmp_path / "perf.data") if stack and "spin" in stack[0].symbol]
     assert len(hot) >= 10 and all("jit-" in pathlib.Path(stack[0].object).name for stack in hot)
     whole = [stack for stack in hot if any("libc.so" in frame.object for frame in stack[-3:])]
