@@ -29,7 +29,8 @@ std::string option_term(const Options::Option& option) {
   for (const std::string& name : option.long_names) names.push_back("--" + name);
   std::string term = (option.letter != 0 ? "" : "    ") + join(names, ", ");
   if (option.kind == Options::Kind::Value) term += " " + option.value_name;
-  if (option.kind == Options::Kind::OptionalValue) term += " [" + option.value_name + "]";
+  if (option.kind == Options::Kind::OptionalValue)
+    term += (option.value_name.starts_with('=') ? "[" : " [") + option.value_name + "]";
   return term;
 }
 

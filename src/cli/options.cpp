@@ -161,7 +161,8 @@ Arguments Options::parse(const Arguments& arguments) const {
     const LongSpelling* spelling = found >= kFirstLongOption ? &spellings[found - kFirstLongOption] : nullptr;
     const Option& option = spelling != nullptr ? *spelling->option : *std::ranges::find(table_, found, &Option::letter);
     const char* value = optarg;
-    if (option.kind == Kind::OptionalValue && value == nullptr && optind < count && words[optind][0] != '-') {
+    if (option.kind == Kind::OptionalValue && !option.value_name.starts_with('=') && value == nullptr &&
+        optind < count && words[optind][0] != '-') {
       value = words[optind++];
     }
     const std::string spelt = spelling != nullptr ? "--" + spelling->name : std::string{'-', option.letter};

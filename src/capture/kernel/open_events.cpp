@@ -34,13 +34,6 @@ FileDescriptor open_cgroup(const std::string& name) {
   return folder;
 }
 
-bool raise_open_file_limit() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur == limit.rlim_max) return false;
-  limit.rlim_cur = limit.rlim_max;
-  return setrlimit(RLIMIT_NOFILE, &limit) == 0;
-}
-
 void set_filter(const OpenEvent& event) {
   if (event.spec.filter.empty()) return;
   for (const Descriptor& descriptor : event.descriptors) {
@@ -202,6 +195,13 @@ void OpenEvents::disable() const {
     if (event.spec.follows_leader) continue;
     for (const Descriptor& descriptor : event.descriptors) ioctl(descriptor.fd.get(), PERF_EVENT_IOC_DISABLE, 0);
   }
+}
+
+bool raise_open_file_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur == limit.rlim_max) return false;
+  limit.rlim_cur = limit.rlim_max;
+  return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
 void assign_cgroups(std::span<EventSpec> events, const Target& target) {

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <memory>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "capture/kernel/system_files.h"
 
@@ -65,6 +66,12 @@ std::vector<KernelModule> locate_modules() {
     if (start != 0) modules.push_back({std::string(fields[0]), start, parse_unsigned(fields[1]).value_or(0)});
   }
   return modules;
+}
+
+BuildId module_build_id(const KernelModule& module) {
+  constexpr size_t kBeforeId = 16;  // two lengths, the type, and "GNU"
+  const std::string note = try_read_file("/sys/module/" + module.name + "/notes/.note.gnu.build-id").value_or("");
+  return note.size() > kBeforeId ? BuildId(as_bytes(note).subspan(kBeforeId)) : BuildId();
 }
 
 }  // namespace perfly::capture

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/build_id.h"
+
 namespace perfly::capture {
 
 struct KernelImage {
@@ -21,5 +23,6 @@ struct KernelModule {
 
 KernelImage locate_kernel();
 std::vector<KernelModule> locate_modules();
+BuildId module_build_id(const KernelModule& module);
 
 }  // namespace perfly::capture

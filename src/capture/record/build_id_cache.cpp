@@ -1,0 +1,94 @@
+#include "capture/record/build_id_cache.h"
+
+#include <fmt/core.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/output.h"
+#include "capture/record/kernel_layout.h"
+
+namespace perfly::capture {
+
+void copy_contents(const FileDescriptor& from, int to, const std::string& name) {
+  constexpr size_t kStep = 1 << 30;
+  off_t offset = 0;
+  // The first shares the blocks where the file system can; the second works between any two.
+  while (copy_file_range(from.get(), &offset, to, nullptr, kStep, 0) > 0) continue;
+  ssize_t copied = 0;
+  while ((copied = sendfile(to, from.get(), &offset, kStep)) > 0) continue;
+  if (copied < 0) throw Error::from_errno(name, errno);
+}
+
+void make_folders(const std::string& path) {
+  for (size_t end = 0; end != std::string::npos;) {
+    end = path.find('/', end + 1);
+    const std::string folder = path.substr(0, end);
+    if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) throw Error::from_errno(folder, errno);
+  }
+}
+
+BuildIdCache::BuildIdCache(Diagnostics& diagnostics) : diagnostics_(diagnostics) {
+  if (const char* chosen = std::getenv("PERF_BUILDID_DIR"); chosen != nullptr && *chosen != '\0') {
+    root_ = chosen;
+  } else if (const char* home = std::getenv("HOME"); home != nullptr && *home != '\0') {
+    root_ = std::string(home) + "/.debug";
+  }
+}
+
+void BuildIdCache::add(std::string_view path, const BuildId& id, std::string_view kind,
+                       const std::function<bool(int, const std::string&)>& write) {
+  if (root_.empty() || id.empty()) return;
+  const std::string hex = id.hex();
+  const std::string link_folder = fmt::format("{}/.build-id/{}", root_, hex.substr(0, 2));
+  const std::string link = fmt::format("{}/{}", link_folder, hex.substr(2));
+  if (is_regular_file(fmt::format("{}/{}", link, kind))) return;
+
+  std::string entry;
+  for (const std::string_view part : split(path, '/')) entry += fmt::format("{}/", part == ".." ? "__" : part);
+  entry += hex;
+  try {
+    make_folders(fmt::format("{}/{}", root_, entry));
+    make_folders(link_folder);
+    const std::string name = fmt::format("{}/{}/{}", root_, entry, kind);
+    AtomicFile copy(name);
+    if (!write(copy.output().fd(), name)) return;
+    copy.commit();
+    unlink(link.c_str());
+    if (symlink(("../../" + entry).c_str(), link.c_str()) != 0 && errno != EEXIST) throw Error::from_errno(link, errno);
+  } catch (const Error& error) {
+    diagnostics_.warn(fmt::format("binaries are not kept in the build-id cache: {}; -N skips this", error.what()));
+    root_.clear();
+  }
+}
+
+// A hard link would be quicker, but would change with a binary that is overwritten in place.
+void BuildIdCache::add_file(std::string_view path, const BuildId& id, const FileDescriptor& file) {
+  add(path, id, "elf", [&file](int to, const std::string& name) {
+    copy_contents(file, to, name);
+    return true;
+  });
+}
+
+void BuildIdCache::add_bytes(std::string_view path, const BuildId& id, std::string_view kind,
+                             std::string_view content) {
+  add(path, id, kind, [content](int to, const std::string& name) {
+    write_all(to, content, name);
+    return true;
+  });
+}
+
+void BuildIdCache::add_kallsyms(const BuildId& kernel_id) {
+  add("[kernel.kallsyms]", kernel_id, "kallsyms", [](int to, const std::string& name) {
+    if (locate_kernel().start == 0) return false;
+    fchmod(to, 0600);  // it gives away where the kernel lies
+    write_all(to, read_file("/proc/kallsyms"), name);
+    return true;
+  });
+}
+
+}  // namespace perfly::capture

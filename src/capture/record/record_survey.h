@@ -1,0 +1,46 @@
+// Looks over the records on their way to the file, so that nothing has to be read back at the end.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "capture/record/binary_collector.h"
+#include "perfdata/event.h"
+#include "perfdata/sample.h"
+#include "perfdata/writer/description.h"
+
+namespace perfly::capture {
+
+class RecordSurvey {
+ public:
+  RecordSurvey(const perfdata::Description& description, BinaryCollector& binaries);
+
+  // The pieces together are whole records.
+  void add(std::span<const std::string_view> pieces);
+
+  uint64_t samples() const { return samples_; }
+  uint64_t lost() const { return lost_; }
+  uint64_t throttles() const { return throttles_; }
+  // Both are 0 without samples.
+  uint64_t first_time() const { return std::min(first_time_, last_time_); }
+  uint64_t last_time() const { return last_time_; }
+
+ private:
+  // Returns the incomplete record at the end.
+  std::string_view add_whole_records(std::string_view bytes);
+  void add_record(const perfdata::Record& record);
+  void add_sample(const perfdata::Record& record);
+
+  BinaryCollector& binaries_;
+  std::vector<perfdata::Event> events_;
+  std::vector<std::pair<uint64_t, uint32_t>> event_by_id_;  // sorted
+  std::string wrapped_;
+  perfdata::Sample sample_;
+  uint64_t samples_ = 0;
+  uint64_t lost_ = 0;
+  uint64_t throttles_ = 0;
+  uint64_t first_time_ = UINT64_MAX;
+  uint64_t last_time_ = 0;
+};
+
+}  // namespace perfly::capture

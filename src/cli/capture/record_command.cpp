@@ -1,0 +1,157 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "capture/recorder.h"
+#include "cli/capture/run_record.h"
+#include "cli/command.h"
+#include "cli/console.h"
+
+namespace perfly::cli {
+namespace {
+
+class RecordAction : public Action {
+ public:
+  void declare(Options& options) override {
+    options.stop_at_first_operand();
+    declare_event_options(options, recorder_.capture.events);
+    declare_target_options(options, recorder_.capture.target);
+    options.flag("-i", "", [this](bool) { recorder_.capture.target.inherit = false; });
+    declare_sampling_options(options, recorder_.capture);
+    declare_sample_contents(options, recorder_.capture.sampling);
+    declare_output(options);
+    options.unsupported({"-S,--snapshot", "-s,--stat", "-u,--uid", "-r,--realtime", "--threads", "--overwrite",
+                         "--switch-output", "--namespaces", "--all-cgroups", "--control", "--per-thread", "--aio",
+                         "--kcore", "--max-size", "--timestamp-filename", "--exclude-perf", "--aux-sample"});
+  }
+
+  int run(const Arguments& operands) override { return pass_on(record(operands)); }
+
+  capture::ExitStatus record(Arguments operands) {
+    capture::CaptureOptions& capture = recorder_.capture;
+    capture.target.command = std::move(operands);
+    capture.supervision.handle_signals = true;
+    capture.recorder_version = version();
+    if (capture.sampling.only_user && capture.sampling.only_kernel) {
+      throw Error(ErrorKind::Usage, "--all-user and --all-kernel exclude each other");
+    }
+    recorder_.on_open = [this](const capture::Capture& opened) { tell_plan(opened); };
+    recorder_.on_write_error = [](const Error& error) {
+      if (error.kind() == ErrorKind::BrokenPipe) return;
+      tell(fmt::format("{}; recording has stopped, and perfly can read what was written", error.what()));
+    };
+    capture::RecorderResult result = capture::record(recorder_, diagnostics_);
+    tell_diagnostics();
+    if (!result.complete) return {.code = 1};
+    if (!quiet_) {
+      tell(fmt::format("recorded {} samples ({:.3f} MB) to {}", result.samples, result.bytes / 1048576.0,
+                       recorder_.output == "-" ? "standard output" : recorder_.output));
+    }
+    return result.command;
+  }
+
+ private:
+  void declare_sample_contents(Options& options, capture::Sampling& sampling) {
+    namespace bit = perfdata::sample_bit;
+    const auto field = [&](std::string_view names, std::string_view help, uint64_t bits) {
+      options.flag(names, help, [&sampling, bits](bool on) {
+        sampling.fields = on ? sampling.fields | bits : sampling.fields & ~bits;
+      });
+    };
+    options.flag("--off-cpu", "also record where threads block, and for how long", sampling.off_cpu);
+    options.flag("--switch-events", "record context switches", sampling.switch_events);
+    field("-d,--data", "record data addresses", bit::kAddr | bit::kDataSrc);
+    field("--phys-data", "record physical addresses", bit::kPhysAddr);
+    field("--data-page-size", "record the size of the data's page", bit::kDataPageSize);
+    field("--code-page-size", "record the size of the code's page", bit::kCodePageSize);
+    field("-W,--weight", "record each sample's weight, such as its latency", bit::kWeight);
+    field("--transaction", "record transaction flags", bit::kTransaction);
+    field("-R,--raw-samples", "record each event's raw data", bit::kRaw | bit::kCpu);
+    field("--sample-cpu", "record the CPU", bit::kCpu);
+    field("--sample-identifier", "record the event's id at a fixed place", bit::kIdentifier);
+    field("-T,--timestamp", "", bit::kTime);
+    options.flag("-P,--period", "record the period even where it is fixed",
+                 [&sampling](bool on) { sampling.with_period = on; });
+    options.optional_value(
+        "-I,--intr-regs", "=REGS", "record the registers at the interrupt",
+        [&sampling](const std::string& text) { sampling.interrupt_registers = capture::parse_registers(text); });
+    options.optional_value(
+        "--user-regs", "=REGS", "record the registers of user space",
+        [&sampling](const std::string& text) { sampling.user_registers = capture::parse_registers(text); });
+    options.flag("-b,--branch-any", "record the last branches taken",
+                 [&sampling](bool on) { sampling.branch_filter = on ? perfdata::branch_bit::kAny : 0; });
+    options.value(
+        "-j,--branch-filter", "KIND,...", "record the last branches of these kinds, as any_call,u",
+        [&sampling](const std::string& text) { sampling.branch_filter = capture::parse_branch_filter(text); });
+    options.value("-k,--clockid", "CLOCK", "stamp samples with this clock, as monotonic",
+                  [&sampling](const std::string& text) { sampling.clock = capture::parse_clock(text); });
+    options.flag("--all-user", "sample only user space", sampling.only_user);
+    options.flag("--all-kernel", "sample only the kernel", sampling.only_kernel);
+    options.number("-D,--delay", "MS", "start sampling after so many milliseconds",
+                   recorder_.capture.delay_milliseconds);
+  }
+
+  void declare_output(Options& options) {
+    options.value("-o,--output", "FILE", "where to write; - for standard output (default perf.data)", recorder_.output);
+    options.optional_value("-z,--compression-level", "=N", "compress with zstd, at level 1 to 22 (default 1)",
+                           [this](const std::string& text) {
+                             recorder_.compression_level =
+                                 text.empty() ? 1 : static_cast<int>(Options::parse_number(text, 22));
+                           });
+    options.flag("-N,--no-buildid-cache", "do not copy binaries to the build-id cache",
+                 [this](bool on) { recorder_.cache_binaries = !on; });
+    options.flag("-B,--no-buildid", "write no table of build ids", [this](bool on) { recorder_.build_ids = !on; });
+    options.flag("--buildid-all", "keep binaries without samples too", recorder_.all_build_ids);
+    // What these ask of perf, perfly does anyway.
+    for (const char* name : {"--buildid-mmap", "--no-bpf-event"}) options.flag(name, "", [](bool) {});
+    options.flag("-q,--quiet", "tell only warnings and errors", quiet_);
+    options.flag("-v,--verbose", "show each event's attributes", verbose_);
+  }
+
+  void tell_plan(const capture::Capture& opened) {
+    for (const capture::OpenEvent& event : verbose_ ? opened.events() : opened.events().first(0)) {
+      const perfdata::Attr& attr = event.spec.attr;
+      tell(fmt::format("{}: type {}, config {:#x}, {} {}, sample_type {:#x}, flags {:#x}, {} descriptors",
+                       event.spec.name, attr.type, attr.config,
+                       attr.has(perfdata::AttrFlag::Freq) ? "frequency" : "period", attr.sample_period,
+                       attr.sample_type, attr.flags, event.descriptors.size()));
+    }
+    tell_diagnostics();
+    if (!quiet_ && recorder_.capture.target.command.empty() && isatty(STDERR_FILENO) != 0)
+      tell("recording; Ctrl-C ends it");
+  }
+
+  void tell_diagnostics() {
+    if (!quiet_) return tell(diagnostics_);
+    for (const Diagnostic& diagnostic : diagnostics_.take()) {
+      if (diagnostic.severity == Severity::Warning) tell("warning: " + diagnostic.text());
+    }
+  }
+
+  capture::RecorderOptions recorder_;
+  Diagnostics diagnostics_;
+  bool quiet_ = false;
+  bool verbose_ = false;
+};
+
+}  // namespace
+
+Command record_command() {
+  return {"record", "Sample a command, running processes or whole CPUs into a recording",
+          "[--] [COMMAND [ARGUMENT...]]",
+          "perfly record -g -- ./program\n"
+          "perfly record --call-graph dwarf -p 1234 -- sleep 10\n"
+          "perfly record --off-cpu -g -- ./program\n"
+          "perfly record -a -e 'sched:sched_process_*'",
+          make_action<RecordAction>};
+}
+
+capture::ExitStatus run_record(const Arguments& arguments) {
+  RecordAction action;
+  Options options;
+  action.declare(options);
+  return action.record(options.parse(arguments));
+}
+
+}  // namespace perfly::cli

@@ -1,0 +1,14 @@
+// `perfly record`, for the commands that record on the user's behalf.
+#pragma once
+
+#include "capture/process/workload.h"
+#include "cli/capture/capture_options.h"
+#include "cli/options.h"
+
+namespace perfly::cli {
+
+// Takes the arguments that would follow "perfly record". Give the result to `pass_on` when all else is done.
+// No other thread may be running.
+capture::ExitStatus run_record(const Arguments& arguments);
+
+}  // namespace perfly::cli
