@@ -66,7 +66,8 @@ class JitDumpImage : public Image {
     const Placement* first = nullptr;
     const auto order = [](const Placement* placement) { return std::pair(placement->time, placement->offset); };
     auto at = std::ranges::upper_bound(placements_, raw(address), {}, &Placement::address);
-    while (at != placements_.begin() && (--at)->reach > raw(address)) {
+    while (at != placements_.begin() && at[-1].reach > raw(address)) {
+      --at;
       if (raw(address) - at->address >= at->size) continue;
       if (at->time <= time && (latest == nullptr || order(&*at) > order(latest))) latest = &*at;
       if (first == nullptr || order(&*at) < order(first)) first = &*at;

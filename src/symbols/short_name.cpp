@@ -78,15 +78,13 @@ std::string short_name(std::string_view name) {
       const std::string_view group = name.substr(at, end - at);
       const bool starts_component = out.size() == last_word || out.ends_with("::");
       at = end;
-      if (group == "(anonymous namespace)" || group.starts_with("[clone ")) {
-        out += group;
-      } else if (c == '(') {
+      const bool is_rust_type = c == '<' && starts_component && (out.empty() || group.starts_with("<impl "));
+      if (c == '(' && group != "(anonymous namespace)") {
         // Only templates carry a return type, so other leading words mean something: "virtual thunk to".
         if (is_template && out.ends_with('>')) out.erase(0, last_word), last_word = 0;
         at = skip_qualifiers(name, at);
-      } else if (c == '<' && starts_component && (out.empty() || group.starts_with("<impl "))) {
-        out += group;
-      } else if (c == '<') {
+
+      } else if (c == '<' && !is_rust_type) {
         out += "<…>";
         is_template = true;
       } else if (group.starts_with("{lambda(")) {

@@ -71,7 +71,9 @@ def compile_library(output, target, *options):
 
 
 def compile_rust(output, *options):
-    run(tool("rustc"), "-g", "-O", *options, PROGRAMS / "traits.rs", "-o", output, cwd=output.parent)
+    # Splitting debug information is still unstable in Debian 12's rustc.
+    command = [tool("rustc"), "-Zunstable-options", "-g", "-O", *options, PROGRAMS / "traits.rs", "-o", output]
+    run(*command, cwd=output.parent, env={**os.environ, "RUSTC_BOOTSTRAP": "1"})
     return output
 
 

@@ -25,7 +25,8 @@ class RangeIndex {
   // The value of the range that starts nearest before the address and holds it; of equals, the lowest value.
   const uint32_t* find(uint64_t address) const {
     auto at = std::ranges::upper_bound(entries_, address, {}, [](const Entry& entry) { return entry.range.start; });
-    while (at != entries_.begin() && (--at)->reach > address) {
+    while (at != entries_.begin() && at[-1].reach > address) {
+      --at;
       if (at->range.end > address) return &at->value;
     }
     return nullptr;

@@ -1,5 +1,8 @@
 // Generic functions, a trait and iterators, for Rust's two manglings and its deep inlining.
-use std::hint::black_box;
+
+fn black_box<T: Copy>(value: T) -> T {
+    unsafe { std::ptr::read_volatile(&value) }
+}
 
 trait Weigh {
     fn weigh(&self) -> u64;
