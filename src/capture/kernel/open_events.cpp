@@ -127,7 +127,7 @@ std::vector<int> OpenEvents::cpus_for(const EventSpec& spec, bool every_task) co
 
 int OpenEvents::open_everywhere(OpenEvent& event, const OpenEvent* leader) {
   const EventSpec& spec = event.spec;
-  const bool every_task = target_.is_system_wide() || spec.whole_cpus;
+  const bool every_task = (target_.is_system_wide() && !target_.thread_by_thread) || spec.whole_cpus;
   const FileDescriptor cgroup = spec.cgroup.empty() ? FileDescriptor() : open_cgroup(spec.cgroup);
   const std::vector<int> cpus = cpus_for(leader != nullptr ? leader->spec : spec, every_task);
   std::map<std::pair<Tid, int>, int> leader_fds;

@@ -2,14 +2,9 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <csignal>
 
 #include "base/error.h"
 #include "capture/kernel/system_files.h"
@@ -36,28 +31,7 @@ FileDescriptor open_probe_list(const EventSpec& event, Tracefs& tracefs) {
   throw Error::from_errno(fmt::format("cannot open {}, since probes need root: {}", event.name, path), errno);
 }
 
-void close_all_but(std::span<const int> sorted_kept) {
-  const auto close_between = [](int first, long last) {
-    if (first > last || syscall(SYS_close_range, first, last, 0) == 0) return;
-    for (long fd = first, end = std::min(last, sysconf(_SC_OPEN_MAX)); fd <= end; ++fd) close(static_cast<int>(fd));
-  };
-  int next = 0;
-  for (const int kept : sorted_kept) {
-    close_between(next, kept - 1);
-    next = kept + 1;
-  }
-  close_between(next, INT32_MAX);
-}
-
-[[noreturn]] void remove_probes_at_end(int lifeline, std::span<const ProbeDefinition> probes,
-                                       std::span<const int> kept) {
-  sigset_t all;
-  sigfillset(&all);
-  sigprocmask(SIG_SETMASK, &all, nullptr);
-  setsid();
-  close_all_but(kept);
-  char nothing = 0;
-  while (read(lifeline, &nothing, 1) > 0) continue;
+void remove_probes(std::span<const ProbeDefinition> probes) {
   for (const ProbeDefinition& probe : probes) {
     // A killed recorder's events take a moment to close.
     for (int attempt = 0; attempt < 1000; ++attempt) {
@@ -65,7 +39,6 @@ void close_all_but(std::span<const int> sorted_kept) {
       usleep(10'000);
     }
   }
-  _exit(0);
 }
 
 void define_probe(const ProbeDefinition& probe, Tracefs& tracefs) {
@@ -94,23 +67,8 @@ void Probes::install(std::span<EventSpec> events, Tracefs& tracefs) {
     kept.push_back(probes.back().list.get());
   }
   if (probes.empty()) return;
-
-  int ends[2];
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) throw Error::from_errno("socketpair", errno);
-  lifeline_ = FileDescriptor(ends[0]);
-  const FileDescriptor removers_end(ends[1]);
-  kept.push_back(ends[1]);
-  std::ranges::sort(kept);
-  remover_ = fork();
-  if (remover_ < 0) throw Error::from_errno("fork", errno);
-  if (remover_ == 0) remove_probes_at_end(ends[1], probes, kept);
+  remover_.emplace([&probes] { remove_probes(probes); }, kept);
   for (const ProbeDefinition& probe : probes) define_probe(probe, tracefs);
-}
-
-Probes::~Probes() {
-  if (remover_ <= 0) return;
-  shutdown(lifeline_.get(), SHUT_WR);
-  TEMP_FAILURE_RETRY(waitpid(remover_, nullptr, 0));
 }
 
 }  // namespace perfly::capture

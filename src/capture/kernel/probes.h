@@ -7,25 +7,19 @@
 
 #include <span>
 
-#include "base/file.h"
 #include "capture/events/event_spec.h"
+#include "capture/process/janitor.h"
 
 namespace perfly::capture {
 
+// It must outlive the probes' events.
 class Probes {
  public:
-  Probes() = default;
-  Probes(const Probes&) = delete;
-  Probes& operator=(const Probes&) = delete;
-  // The probes' events must have been closed.
-  ~Probes();
-
   // Makes a tracepoint of each event that has a probe.
   void install(std::span<EventSpec> events, Tracefs& tracefs);
 
  private:
-  FileDescriptor lifeline_;
-  int remover_ = -1;
+  std::optional<Janitor> remover_;
 };
 
 }  // namespace perfly::capture

@@ -20,6 +20,11 @@ std::vector<Tid> threads_of(const Target& target) {
     if (tids.empty()) throw Error(ErrorKind::NotFound, fmt::format("there is no process {}", raw(pid)));
     for (const int tid : tids) threads.push_back(Tid{tid});
   }
+  if (target.thread_by_thread && target.is_system_wide()) {
+    for (const int pid : list_numbers("/proc")) {
+      for (const int tid : list_numbers(fmt::format("/proc/{}/task", pid))) threads.push_back(Tid{tid});
+    }
+  }
   std::ranges::sort(threads);
   threads.erase(std::unique(threads.begin(), threads.end()), threads.end());
   return threads;

@@ -17,6 +17,7 @@ struct Target {
   bool all_cpus = false;
   std::vector<int> cpus;             // without tasks: everything that runs on these
   std::vector<std::string> cgroups;  // one for all events, or one for each; an empty name means none
+  bool thread_by_thread = false;     // in place of whole CPUs, measure each thread that exists now
   std::optional<bool> inherit;       // whether children are followed; unset, they are unless threads are named
 
   bool names_tasks() const { return !pids.empty() || !tids.empty(); }

@@ -1,0 +1,124 @@
+#include "capture/stat/stored_counts.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+
+namespace perfly::capture {
+namespace {
+
+std::vector<int> parse_stored_cpu_map(Cursor body) {
+  enum : uint16_t { kList, kMask, kRange };
+  std::vector<int> cpus;
+  const uint16_t form = body.u16();
+  if (form == kList) {
+    for (uint16_t left = body.u16(); left > 0; --left) cpus.push_back(body.read<int16_t>());
+  } else if (form == kMask) {
+    const int words = body.u16();
+    const int bits = body.u16() == 8 ? 64 : 32;
+    if (bits == 64) body.skip(4);
+    for (int word = 0; word < words; ++word) {
+      const uint64_t mask = bits == 64 ? body.u64() : body.u32();
+      for (int bit = 0; bit < bits; ++bit) {
+        if ((mask >> bit & 1) != 0) cpus.push_back(word * bits + bit);
+      }
+    }
+  } else if (form == kRange) {
+    if (body.u8() != 0) cpus.push_back(-1);
+    body.skip(1);
+    const int first = body.u16();
+    for (int cpu = first, last = body.u16(); cpu <= last; ++cpu) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+class StoredCountReader {
+ public:
+  explicit StoredCountReader(const perfdata::Header& header) : header_(header) {
+    for (const perfdata::Event& event : header.events) {
+      EventSpec spec{.name = event.name, .attr = event.attr, .unit = event.unit};
+      if (event.scale > 0) spec.scale = event.scale;
+      current_.events.push_back({std::move(spec), {}});
+    }
+  }
+
+  void add(const perfdata::Record& record) {
+    using perfdata::RecordType;
+    if (record.type == RecordType::CpuMap) cpus_ = parse_stored_cpu_map(record.body());
+    if (record.type == RecordType::ThreadMap) add_threads(record.body());
+    if (record.type == RecordType::StatConfig) add_settings(record.body());
+    if (record.type == RecordType::Stat) add_reading(record.body());
+    if (record.type == RecordType::StatRound) end_round(record.body());
+  }
+
+  StoredCounts take() { return std::move(counts_); }
+
+ private:
+  void add_threads(Cursor body) {
+    threads_.clear();
+    for (uint64_t left = body.u64(); left > 0; --left) {
+      threads_.push_back(static_cast<Tid>(body.u64()));
+      current_.thread_names[threads_.back()] = body.padded_string(16);
+    }
+  }
+
+  void add_settings(Cursor body) {
+    constexpr uint64_t kGroupingTag = 0, kScaleTag = 2, kByCpu = 0;
+    for (uint64_t left = body.u64(); left > 0; --left) {
+      const uint64_t tag = body.u64();
+      const uint64_t value = body.u64();
+      if (tag == kGroupingTag && value == kByCpu) counts_.options.grouping = CountGrouping::ByCpu;
+      if (tag == kScaleTag) counts_.options.scale = value != 0;
+    }
+  }
+
+  void add_reading(Cursor body) {
+    const perfdata::Event* event = header_.events.find_by_id(body.u64());
+    const uint32_t cpu = body.u32();
+    const uint32_t thread = body.u32();
+    const Reading reading{body.u64(), body.u64(), body.u64()};
+    if (event == nullptr) throw Error(ErrorKind::Format, "its id belongs to no event");
+    const CounterPlace place{cpu < cpus_.size() ? cpus_[cpu] : static_cast<int>(cpu),
+                             thread < threads_.size() ? threads_[thread] : Tid::None};
+    current_.events[event->index].readings[place] = reading;
+  }
+
+  void end_round(Cursor body) {
+    const bool is_last = body.u64() != 0;
+    current_.elapsed = body.u64();
+    if (is_last) {
+      counts_.totals = current_;
+    } else {
+      counts_.intervals.push_back(current_);
+    }
+  }
+
+  const perfdata::Header& header_;
+  std::vector<int> cpus_;
+  std::vector<Tid> threads_;
+  Snapshot current_;
+  StoredCounts counts_;
+};
+
+}  // namespace
+
+StoredCounts read_stored_counts(perfdata::Recording& recording) {
+  StoredCountReader reader(recording.header());
+  for (perfdata::Record record; recording.reader().next(record);) {
+    try {
+      reader.add(record);
+    } catch (const Error& error) {
+      recording.diagnostics().count(
+          fmt::format("skipped a damaged {} record: {}", record_type_name(record.type), error.what()),
+          recording.reader().block()->offset_of(record.data));
+    }
+  }
+  StoredCounts counts = reader.take();
+  if (!counts.totals && counts.intervals.empty()) {
+    throw Error::in_file(ErrorKind::Format, recording.name(),
+                         "it holds no counts of 'perf stat record'; for samples, use 'perfly report'");
+  }
+  return counts;
+}
+
+}  // namespace perfly::capture
