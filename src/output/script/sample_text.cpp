@@ -8,6 +8,11 @@
 
 namespace perfly::output {
 
+void SampleText::begin_batch(size_t data_source_width) {
+  data_source_width_ = data_source_width;
+  for (auto& [fields, text] : frame_texts_) text.forget_if_large();
+}
+
 void SampleText::write_sample(const ScriptLine& line, TextBuffer& out) {
   using enum ScriptField;
   const ScriptFields fields = line.event.fields;
@@ -78,7 +83,7 @@ void SampleText::write_code(const ScriptLine& line, ScriptFields fields, TextBuf
   }
   if (line.event.shows_stack) {
     out.append('\n');
-    frame_text(fields).write_stack(stack, out);
+    stack_lines_.add(out.size(), stack, frame_text(fields));
   } else if (fields.has(ScriptField::Ip)) {
     out.append(' ');
     frame_text(fields).write_frame(line.sample.ip, context_.sampled_frame(line), out);

@@ -4,9 +4,9 @@
 #include <deque>
 #include <utility>
 
-#include "output/script/frame_text.h"
 #include "output/script/line_start.h"
 #include "output/script/sample_context.h"
+#include "output/script/stack_lines.h"
 
 namespace perfly::output {
 
@@ -16,7 +16,9 @@ class SampleText {
   explicit SampleText(SampleContext& context) : context_(context), start_(context.options()) {}
 
   // perf pads each data source to the widest one before it, which a worker cannot know by itself.
-  void set_data_source_width(size_t width) { data_source_width_ = width; }
+  void begin_batch(size_t data_source_width);
+  // The writers below leave the lines of stacks out. This appends their `text` to `out` with those put in.
+  void add_stacks(std::string_view text, TextBuffer& out) { stack_lines_.merge(text, out); }
 
   void write_sample(const ScriptLine& line, TextBuffer& out);
   // A COMM, FORK, EXIT, MMAP, SWITCH or LOST record.
@@ -34,6 +36,7 @@ class SampleText {
 
   SampleContext& context_;
   LineStart start_;
+  StackLines stack_lines_;
   std::deque<std::pair<ScriptFields, FrameText>> frame_texts_;
   size_t data_source_width_ = 0;
 };

@@ -151,11 +151,20 @@ class ScriptWorker : public session::Worker {
         context_(session, options),
         selector_(context_.resolver(), options, events),
         text_(context_),
-        json_(context_) {}
+        json_(context_),
+        adds_stacks_(!options.json && std::ranges::any_of(events, &ScriptEvent::shows_stack)) {}
 
   void process(const session::Batch& batch, TextBuffer& out) override {
+    if (!adds_stacks_) return write_lines(batch, out);
+    without_stacks_.clear();
+    write_lines(batch, without_stacks_);
+    text_.add_stacks(without_stacks_.view(), out);
+  }
+
+ private:
+  void write_lines(const session::Batch& batch, TextBuffer& out) {
     ScriptHistory history = batch.attachment ? batch.attached<ScriptHistory>() : ScriptHistory{};
-    text_.set_data_source_width(history.data_source_width);
+    text_.begin_batch(history.data_source_width);
     for (const session::Item& item : batch.items) {
       batch.prefetch_after(item);
       const ScriptEvent* event = selector_.select(batch, item, sample_, true);
@@ -175,7 +184,6 @@ class ScriptWorker : public session::Worker {
     }
   }
 
- private:
   void write_record(const ScriptLine& line, TextBuffer& out) {
     const size_t start = out.size();
     try {
@@ -192,6 +200,8 @@ class ScriptWorker : public session::Worker {
   ScriptSelector selector_;
   SampleText text_;
   SampleJson json_;
+  bool adds_stacks_;
+  TextBuffer without_stacks_;
   perfdata::Sample sample_;
 };
 
