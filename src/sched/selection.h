@@ -30,6 +30,14 @@ class Selection {
     }
     return total;
   }
+  // The last selected moment of a stretch of time; 0 if it has none.
+  uint64_t last_moment_within(uint64_t start, uint64_t end) const {
+    uint64_t last = 0;
+    for (const session::TimeRange& range : ranges_) {
+      if (range.first <= end && range.last >= start) last = std::min(end, range.last);
+    }
+    return last;
+  }
 
  private:
   const session::SampleFilter& filter_;

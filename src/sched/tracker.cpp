@@ -126,6 +126,13 @@ inline bool Tracker::holds_current(const Cpu& cpu, int32_t number) const {
          (life == cpu.idle || (life->activity == Activity::Running && life->cpu == number && life->since == cpu.since));
 }
 
+std::optional<Slice> Tracker::open_slice(int32_t number) const {
+  const Cpu& cpu = cpus_[number];
+  // Where switches go missing, a thread that was not seen to leave may well have.
+  if (!holds_current(cpu, number) || (!cpu.current->is_followed && last_unpaired_ != 0)) return std::nullopt;
+  return Slice{cpu.current->thread, cpu.since, now_, number, cpu.priority, nullptr};
+}
+
 // Any event shows who has its CPU, which no switch may have told yet.
 void Tracker::find_running(ThreadLife& life, Cpu& cpu, int32_t number) {
   cpu.current = &life;
@@ -315,12 +322,9 @@ void Tracker::finish(session::Batch& /*batch*/) {
   coverage_.last_time = now_;
   coverage_.lost_events = session_.tally().lost();
   for (int32_t number = 0; const Cpu& cpu : cpus_) {
-    // Where switches go missing, a thread that was not seen to leave may well have.
-    const bool is_known = holds_current(cpu, number) && (cpu.current->is_followed || last_unpaired_ == 0);
-    if (is_known && now_ > cpu.since) {
-      observer_.on_slice({cpu.current->thread, cpu.since, now_, number, cpu.priority, nullptr});
-    }
-    if (holds_current(cpu, number) && cpu.current != cpu.idle) end_interval(*cpu.current, is_known, number);
+    const std::optional<Slice> slice = open_slice(number);
+    if (slice && slice->end > slice->start) observer_.on_slice(*slice);
+    if (slice && cpu.current != cpu.idle) end_interval(*cpu.current, true, number);
     ++number;
   }
   for (ThreadLife& life : roster_.lives()) {

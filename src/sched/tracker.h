@@ -7,6 +7,7 @@
 // straight to Waiting. Where an event shows that others are missing, the interval in progress becomes Unknown.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "sched/event_layout.h"
@@ -43,6 +44,8 @@ class Tracker final : public session::Stage {
   void advance(session::Batch& batch) override;
   void finish(session::Batch& batch) override;
 
+  const perfdata::Event& switch_event() const { return *layouts_.switch_event; }
+
   // These are for an observer, or for after the run.
   const Coverage& coverage() const { return coverage_; }
   size_t thread_count() const { return roster_.lives().size(); }
@@ -50,6 +53,8 @@ class Tracker final : public session::Stage {
   const Thread& thread(size_t index) const { return *roster_.lives()[index].thread; }
   // When the longest wait in progress began.
   uint64_t earliest_wait() const;
+  // The stay in progress on a CPU, up to now, if it is known.
+  std::optional<Slice> open_slice(int32_t cpu) const;
 
  private:
   struct Cpu {

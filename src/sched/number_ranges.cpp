@@ -1,0 +1,25 @@
+#include "sched/number_ranges.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace perfly::sched {
+
+NumberRanges parse_number_ranges(std::string_view text, int32_t least, int32_t most) {
+  NumberRanges ranges;
+  for (const std::string_view item : split(text, ',')) {
+    const size_t dash = item.find('-', 1);  // the first may be a sign
+    const auto first = parse_signed(item.substr(0, dash));
+    const auto last = dash == std::string_view::npos ? first : parse_signed(item.substr(dash + 1));
+    if (!first || !last || *first > *last || *first < least || *last > most) {
+      throw Error(ErrorKind::Usage,
+                  fmt::format("'{}' is not a number from {} to {}, or a range of them", item, least, most));
+    }
+    ranges.push_back({static_cast<int32_t>(*first), static_cast<int32_t>(*last)});
+  }
+  return ranges;
+}
+
+}  // namespace perfly::sched

@@ -1,0 +1,24 @@
+// Lists of priorities, CPUs or ids, written as "0,120-129".
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace perfly::sched {
+
+struct NumberRange {
+  int32_t first, last;
+};
+using NumberRanges = std::vector<NumberRange>;
+
+// Throws a Usage error.
+NumberRanges parse_number_ranges(std::string_view text, int32_t least, int32_t most);
+
+inline bool includes(const NumberRanges& ranges, int32_t number) {
+  return std::ranges::any_of(ranges,
+                             [&](const NumberRange& range) { return number >= range.first && number <= range.last; });
+}
+
+}  // namespace perfly::sched
