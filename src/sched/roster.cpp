@@ -91,6 +91,7 @@ void Roster::distrust_records() {
     Thread& thread = revise(life);
     thread.pid = Pid::None;
     thread.parent = Tid::None;
+    thread.name = thread.comm;
   }
 }
 
