@@ -129,14 +129,13 @@ Format parse_format(std::string_view system, std::string_view text, Machine mach
       format.print_format = trim(text.substr(line.data() - text.data() + std::string_view("print fmt:").size()));
       break;
     }
-    std::optional<Field> field;
-    if (take_prefix(line, "name:")) {
+    const bool declares_field = take_prefix(line, "field:") || take_prefix(line, "field special:");
+    if (std::optional<Field> field = declares_field ? parse_field_line(line, machine) : std::nullopt) {
+      format.fields.push_back(std::move(*field));
+    } else if (take_prefix(line, "name:")) {
       format.name = line;
     } else if (take_prefix(line, "ID:")) {
       id = parse_unsigned(line);
-    } else if ((take_prefix(line, "field:") || take_prefix(line, "field special:")) &&
-               (field = parse_field_line(line, machine))) {
-      format.fields.push_back(std::move(*field));
     } else if (format.damage.empty()) {
       format.damage = trim(whole);
     }

@@ -61,7 +61,7 @@ void TracingData::add_format_text(std::string_view system, std::string_view text
 
 const Format& TracingData::add(Format format) {
   const uint64_t id = format.id;
-  return formats_.try_emplace(id, std::move(format)).first->second;
+  return formats_.emplace(id, std::move(format)).first->second;
 }
 
 // Each line is: 0xffffffff81e4b3a8 : "text\n"
