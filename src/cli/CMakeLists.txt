@@ -8,7 +8,7 @@ endforeach()
 file(CONFIGURE OUTPUT generated/command_list.inc CONTENT "${command_list}")
 
 set(libraries "")
-foreach(name base perfdata tracepoint symbols unwind capture session profile sched syscalls annotate output tui)
+foreach(name base perfdata tracepoint symbols unwind capture session profile sched syscalls syscalls_live annotate output tui)
   if(TARGET perfly_${name})
     list(APPEND libraries perfly_${name})
   endif()

@@ -15,8 +15,6 @@
 namespace perfly::syscalls {
 namespace {
 
-constexpr std::string_view kPeerMark = "->";
-
 int32_t int_argument(const Call& call, size_t slot) { return static_cast<int32_t>(call.registers[slot]); }
 
 std::string link_target(const std::string& path) {
@@ -76,6 +74,24 @@ std::string socket_target(const Call& call) {
   return fmt::format("socket:{}{}", name, family == kernel::kFamilyInet6 ? "v6" : "");
 }
 
+// The address is the second argument of every call that gives or takes one.
+std::string endpoint_in(const Call& call) {
+  std::optional<Note> note = find_input(call.notes, 1);
+  if (!note) note = find_note(call.notes, 1, NoteRole::Output);
+  return note ? endpoint_text(note->data, call.signature->tables->abi()) : std::string();
+}
+
+void set_peer(OpenFile& socket, const std::string& endpoint) {
+  socket.target.resize(socket.peer_start);
+  if (!endpoint.empty()) socket.target += "->" + endpoint;
+}
+
+void set_local_address(OpenFile& socket, const std::string& endpoint) {
+  const std::string local = endpoint.empty() ? "" : ':' + endpoint;
+  socket.target.replace(socket.kind_size, socket.peer_start - socket.kind_size, local);
+  socket.peer_start = socket.kind_size + local.size();
+}
+
 }  // namespace
 
 uint64_t clone_flags_of(const Call& call) {
@@ -120,7 +136,7 @@ void OpenFiles::set(int64_t descriptor, std::string target, bool closes_on_exec)
   if (target.empty()) {
     table_->erase(descriptor);
   } else {
-    (*table_)[descriptor] = {std::make_shared<std::string>(std::move(target)), closes_on_exec};
+    (*table_)[descriptor] = {std::make_shared<OpenFile>(OpenFile{std::move(target)}), closes_on_exec};
   }
 }
 
@@ -130,7 +146,7 @@ void OpenFiles::duplicate(int32_t from, int64_t to, bool closes_on_exec) {
   if (found == table_->end()) {
     table_->erase(to);
   } else {
-    table_->insert_or_assign(to, Descriptor{found->second.target, closes_on_exec});
+    table_->insert_or_assign(to, Descriptor{found->second.file, closes_on_exec});
   }
 }
 
@@ -187,24 +203,19 @@ void OpenFiles::apply_pair(const Call& call, uint8_t slot, const std::string& ta
 }
 
 void OpenFiles::apply_accept(const Call& call) {
-  const std::string* listener = target(int_argument(call, 0));
+  const auto listener = table_->find(int_argument(call, 0));
   // A listener that was there before the trace is known by its inode, which is not the new socket's.
-  std::string accepted = listener != nullptr && !listener->starts_with("socket:[") ? *listener : "socket";
-  if (const std::optional<Note> peer = find_note(call.notes, 1, NoteRole::Output)) {
-    const std::string endpoint = endpoint_text(peer->data, call.signature->tables->abi());
-    if (!endpoint.empty()) accepted.append(kPeerMark).append(endpoint);
-  }
-  set(call.result, std::move(accepted), asks_close_on_exec(call));
+  const bool is_described = listener != table_->end() && !listener->second.file->target.starts_with("socket:[");
+  const auto accepted = std::make_shared<OpenFile>(is_described ? *listener->second.file : OpenFile{"socket"});
+  set_peer(*accepted, endpoint_in(call));
+  table_->insert_or_assign(call.result, Descriptor{accepted, asks_close_on_exec(call)});
 }
 
 void OpenFiles::apply_address(const Call& call) {
   const auto found = table_->find(int_argument(call, 0));
   if (found == table_->end()) return;
-  const std::optional<Note> note = find_input(call.notes, 1);
-  const std::string endpoint = note ? endpoint_text(note->data, call.signature->tables->abi()) : std::string();
-  std::string& target = *found->second.target;
-  target.resize(std::min(target.find(kPeerMark), target.size()));  // a datagram socket may connect again
-  if (!endpoint.empty()) target.append(call.signature->effect == Effect::Bind ? ":" : kPeerMark).append(endpoint);
+  (call.signature->effect == Effect::LocalAddress ? set_local_address : set_peer)(*found->second.file,
+                                                                                  endpoint_in(call));
 }
 
 void OpenFiles::apply_creation(const Call& call) {
@@ -221,9 +232,9 @@ void OpenFiles::apply_creation(const Call& call) {
 
 void OpenFiles::apply(const Call& call) {
   const Effect effect = call.signature->effect;
-  // Even a close that fails has closed, and a connection in progress has its peer.
-  const bool is_connecting = effect == Effect::Connect && call.error() == kernel::kErrorInProgress;
-  if (call.error() != 0 && effect != Effect::Close && !is_connecting) return;
+  // A connection in progress has its peer.
+  const bool is_connecting = effect == Effect::PeerAddress && call.error() == kernel::kErrorInProgress;
+  if (call.error() != 0 && !is_connecting) return;
   switch (effect) {
     case Effect::Open:
       return set(call.result, path_in(call), asks_close_on_exec(call));
@@ -233,8 +244,6 @@ void OpenFiles::apply(const Call& call) {
       return duplicate(int_argument(call, 0), call.result, asks_close_on_exec(call));
     case Effect::Control:
       return apply_control(call);
-    case Effect::Close:
-      return set(int_argument(call, 0), {}, false);
     case Effect::CloseRange:
       return apply_close_range(call);
     case Effect::Pipe:
@@ -245,8 +254,8 @@ void OpenFiles::apply(const Call& call) {
       return apply_pair(call, 3, socket_target(call));
     case Effect::Accept:
       return apply_accept(call);
-    case Effect::Bind:
-    case Effect::Connect:
+    case Effect::LocalAddress:
+    case Effect::PeerAddress:
       return apply_address(call);
     case Effect::ChangeDirectory: {
       const std::string* named = call.signature->descriptor_slots != 0 ? target(int_argument(call, 0)) : nullptr;

@@ -11,9 +11,14 @@
 
 namespace perfly::syscalls {
 
+struct OpenFile {
+  std::string target;  // a path, "pipe", or a socket as "socket:TCP:LOCAL->PEER"
+  size_t kind_size = target.size();
+  size_t peer_start = target.size();
+};
+
 struct Descriptor {
-  // A path, "socket:TCP->127.0.0.1:80", "pipe". Copies of a descriptor share it, since they share the socket.
-  std::shared_ptr<std::string> target;
+  std::shared_ptr<OpenFile> file;  // copies of a descriptor share it
   bool closes_on_exec = false;
 };
 
@@ -28,10 +33,12 @@ class OpenFiles {
   // Null if unknown.
   const std::string* target(int32_t descriptor) const {
     const auto found = table_->find(descriptor);
-    return found != table_->end() ? found->second.target.get() : nullptr;
+    return found != table_->end() ? &found->second.file->target : nullptr;
   }
 
-  // Follows a call that has an entry and a result.
+  // A close counts from its entry: another thread may have the number again before it returns.
+  void close(int32_t descriptor) { table_->erase(descriptor); }
+  // Follows any other call that has an entry and a result.
   void apply(const Call& call);
   // Those of a new process, made with these clone flags.
   OpenFiles cloned(uint64_t clone_flags) const;

@@ -280,9 +280,10 @@ void Tracker::take_loss(const session::Item& item, uint64_t count) {
   if (options_.labels) {
     std::memcpy(call.registers.data(), observation_.values, sizeof call.registers);
     append_bytes(state.notes, observation_.notes);
+    if (state.is_selected) add_labels(state);
+    if (call.signature->effect == Effect::Close) state.process->files.close(static_cast<int32_t>(call.registers[0]));
   }
   if (!state.is_selected) return;
-  if (options_.labels) add_labels(state);
   if (unshown_ != nullptr) show_pending();
   if (call.signature->effect != Effect::Exit) {
     if (options_.show_interrupted) unshown_ = &state;

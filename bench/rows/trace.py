@@ -1,0 +1,30 @@
+"""`perfly trace`, live beside strace and on a recording beside perf 6.1, since 6.12 crashes on `trace -i`."""
+
+import pathlib
+import tempfile
+
+from bench.measure import Measurement, measure
+from bench.setting import DATA_LIMIT, DEBIAN_PERF, PERFLY, Row
+
+BLOCKS = 100 * 1024
+DD = ["dd", "if=/dev/zero", "of=/dev/null", "bs=64", f"count={BLOCKS}", "status=none"]
+LOG = "{log}"
+
+
+def measure_whole_trace(command: list[str], folder: pathlib.Path) -> Measurement:
+    """A trace that has lost a call is no result."""
+    with tempfile.NamedTemporaryFile("r") as log:
+        measurement = measure([log.name if word == LOG else word for word in command], folder)
+        transfers = sum(line.endswith(" = 64\n") for line in log)
+    if transfers != 2 * BLOCKS:
+        raise RuntimeError(f"{command[0]} showed {transfers} of dd's {2 * BLOCKS} reads and writes")
+    return measurement
+
+
+def rows() -> list[Row]:
+    def replay(options: str, reach: float) -> Row:
+        words = ["trace", *options.split(), "-i", "syscalls.data", "-o", "/dev/null"]
+        return Row(" ".join(words[:-2]), [*DATA_LIMIT, PERFLY, *words], "perf 6.1", [DEBIAN_PERF, *words], reach)
+
+    ours, peer = [PERFLY, "trace", "-o", LOG, "--", *DD], ["strace", "-o", LOG, *DD]
+    return [Row("trace dd", ours, "strace", peer, 10, measure=measure_whole_trace), replay("", 10), replay("-s", 8)]

@@ -1,0 +1,106 @@
+// perfly trace
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/error.h"
+#include "cli/capture/capture_options.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/trace/trace_options.h"
+#include "cli/trace/trace_record.h"
+#include "output/trace/trace_writer.h"
+
+namespace perfly::cli {
+namespace {
+
+void refuse_trace_over_input(const std::string& output, const std::string& input) {
+  struct stat written{};
+  struct stat read{};
+  if (stat(output.c_str(), &written) == 0 && stat(input.c_str(), &read) == 0 && written.st_dev == read.st_dev &&
+      written.st_ino == read.st_ino) {
+    throw Error::in_file(ErrorKind::Usage, output, "is the recording that is being read");
+  }
+}
+
+class TraceAction : public Action {
+ public:
+  void declare(Options& options) override { options_.declare(options); }
+
+  int run(const Arguments& operands) override {
+    options_.settle(operands);
+    return options_.replays() ? replay() : trace_live();
+  }
+
+ private:
+  bool writes_file() const { return !options_.output_path.empty() && options_.output_path != "-"; }
+
+  int replay() {
+    session::Session& session = options_.input.open();
+    if (options_.style.stacks && !session.header().samples(perfdata::sample_bit::kCallchain)) {
+      session.diagnostics().warn("the recording has no stacks; 'perfly trace record --call-graph dwarf' records them");
+    }
+    output::TraceWriter writer(session, options_.tracking, options_.style);
+    if (writes_file()) {
+      refuse_trace_over_input(options_.output_path, options_.input.path);
+      AtomicFile file(options_.output_path);
+      writer.write(file.output());
+      file.commit();
+    } else {
+      options_.input.end_progress();
+      writer.write(standard_output());
+    }
+    options_.input.finish();
+    return 0;
+  }
+
+  int trace_live() {
+    Diagnostics diagnostics;
+    capture::ExitStatus status;
+    {
+      syscalls::LiveTrace live(options_.live, options_.tracking, diagnostics);
+      session::Session& session = options_.input.open(live.take_recording());
+      options_.input.end_progress();
+      output::TraceWriter writer(session, live.completed(options_.tracking), options_.style);
+      const Output output = open_live_output();
+      tell(diagnostics);
+      writer.write(output);
+      status = live.finish(session.tally().lost());
+    }
+    options_.input.finish();
+    tell(diagnostics);
+    return pass_on(status);
+  }
+
+  // Written in place, so that it can be watched as it grows. Standard output is the command's, if there is one.
+  Output open_live_output() {
+    const std::string& path = options_.output_path;
+    if (path.empty() && !options_.live.capture.target.command.empty()) return {STDERR_FILENO, "standard error"};
+    if (!writes_file()) return standard_output();
+    file_ = FileDescriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    if (!file_) throw Error::from_errno(path, errno);
+    return {file_.get(), path};
+  }
+
+  TraceOptions options_;
+  FileDescriptor file_;
+};
+
+}  // namespace
+
+Command trace_command() {
+  return {.name = "trace",
+          .summary = "show system calls with their arguments, live or from a recording",
+          .operands = "[COMMAND [ARGUMENT...]]",
+          .examples =
+              "perfly trace cat /etc/hostname\n"
+              "perfly trace -e %file --failure -- make\n"
+              "perfly trace -s -p 1234\n"
+              "perfly trace record -- tar cf /dev/null src && perfly trace -i perf.data --duration 1",
+          .make = make_action<TraceAction>,
+          .subcommands = {trace_record_subcommand()}};
+}
+
+}  // namespace perfly::cli

@@ -1,0 +1,213 @@
+"""`perfly trace` on processes that the tests start."""
+
+import collections
+import os
+import pathlib
+import re
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from support.environment import PERFLY, perfly, require
+from support.trace_lines import assert_in_order, calls_in, objects_in, replay
+
+pytestmark = pytest.mark.usefixtures("bpf")
+
+GROUPS = re.findall(r'group = "(\w+)"', pathlib.Path(__file__).with_name("calls.c").read_text())
+WHOLE_LINES = ["--duration", "0"]
+ECHO = "import os, sys; os.write(1, b'ready\\n'); [os.write(1, line) for line in sys.stdin.buffer]"
+
+
+def trace(*words, **options):
+    return calls_in(perfly("trace", *words, **options).stderr)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.fixture(scope="module")
+def stated_and_shown(calls_program, tmp_path_factory):
+    result = perfly("trace", *WHOLE_LINES, calls_program, cwd=tmp_path_factory.mktemp("cwd"))
+    stated = collections.defaultdict(list)
+    for line in result.stdout.splitlines():
+        group, text = line.split("\t")
+        stated[group].append(text)
+    return stated, calls_in(result.stderr)
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_real_calls_give_the_stated_lines(stated_and_shown, group):
+    stated, shown = stated_and_shown
+    assert stated[group]
+    assert_in_order(stated[group], shown)
+
+
+def test_a_32_bit_program(i386_program):
+    result = perfly("trace", "sh", "-c", f"exec {i386_program}", check=False)
+    expected = [
+        f'execve(filename: "{i386_program}", $) = 0',
+        'open(filename: "/dev/zero", flags: RDWR) = 3',
+        r'pread64(fd: 3</dev/zero>, buf: "\0\0", count: 2, pos: 4294967301) = 2',
+        'writev(fd: 3</dev/zero>, vec: ["ab", "c"], vlen: 2) = 3',
+        "fcntl64(fd: 3</dev/zero>, cmd: SETFD, arg: CLOEXEC) = 0",
+        "nanosleep(rqtp: {tv_sec: 0, tv_nsec: 2000}) = 0",
+        "exit(error_code: 3) = ?",
+    ]
+    assert_in_order(expected, calls_in(result.stderr))
+    assert result.returncode == 3
+
+
+def test_a_recording_of_a_32_bit_program(i386_program, tmp_path):
+    path = tmp_path / "perf.data"
+    perfly("trace", "record", "--no-strings", "-o", path, "sh", "-c", f"{i386_program}; exit 0")
+    lines = replay(path, *WHOLE_LINES)
+    assert_in_order(["pread64(fd: 3, $, pos: 4294967301) = 2", "fcntl64($) = 0", "wait4($"], lines)
+
+
+def test_the_trace_begins_with_the_commands_exec():
+    lines = trace("/bin/echo", "a b", "")
+    assert re.fullmatch(r'execve\(filename: "/bin/echo", argv: \["/bin/echo", "a b", ""\], envp: \w+\) = 0', lines[0])
+    assert lines[-1] == "exit_group() = ?"
+
+
+def test_descriptors_are_followed_through_calls_that_are_not_shown():
+    lines = trace("-e", "read", "--string-size", "3", "sh", "-c", "exec 7</dev/zero; head -c 5 <&7")
+    assert r'read(fd: 0</dev/zero>, buf: "\0\0\0"..., count: 5) = 5' in lines
+    assert all(line.startswith("read(") for line in lines)
+
+
+def test_children_can_be_left_out():
+    command = ["-e", "execve", *WHOLE_LINES, "sh", "-c", "/bin/true; :"]
+    assert (len(trace(*command)), len(trace("--no-inherit", *command))) == (2, 1)
+
+
+@pytest.mark.parametrize(("script", "status"), [("exit 42", 42), ("kill -TERM $$", -signal.SIGTERM)])
+def test_the_commands_status_passes_through(script, status):
+    assert perfly("trace", "-s", "sh", "-c", script, check=False).returncode == status
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["no-such-program"], "command not found"),
+        (["-e", "opnat", "touch", "ran"], "did you mean 'openat'"),
+        (["-e", "sched:no_such", "touch", "ran"], "no_such"),
+        (["-p", "4194304"], "4194304"),
+        ([], "nothing to trace"),
+    ],
+)
+def test_a_mistake_runs_nothing_and_keeps_the_output(tmp_path, words, message):
+    (tmp_path / "out").write_text("kept")
+    result = perfly("trace", "-o", "out", *words, check=False, cwd=tmp_path)
+    assert result.returncode != 0
+    assert message in result.stderr
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"out": "kept"}
+
+
+def test_tracepoints_come_between_the_calls():
+    lines = trace("-e", "execve,sched:sched_process_exec", "sh", "-c", "exec /bin/true")
+    expected = ['execve(filename: "/bin/true", $) ...', 'sched:sched_process_exec(filename: "/bin/true", $)']
+    assert_in_order([*expected, " ... [continued]: execve()) = 0"], lines)
+
+
+def test_page_faults_are_resolved(calls_program, tmp_path):
+    lines = trace("--no-syscalls", "-F", "all", calls_program, cwd=tmp_path)
+    assert_in_order([f"minfault [$] => {calls_program}@lines+0x$ (d.)"], lines)
+
+
+def test_stacks(calls_program, tmp_path):
+    output = perfly("trace", "--json", "-e", "openat2", "--call-graph", "dwarf", calls_program, cwd=tmp_path).stderr
+    (call,) = (json for json in objects_in("\n".join(re.findall("^{.*", output, re.MULTILINE))))
+    assert [frame["symbol"] for frame in call["stack"][:4]] == ["syscall", "call", "opening", "main"]
+
+
+def test_max_events_ends_the_trace():
+    assert len(trace("--max-events", "3", "-e", "write", "dd", "if=/dev/zero", "of=/dev/null", "status=none")) == 3
+
+
+def test_no_call_of_a_busy_program_is_lost(tmp_path):
+    dd = ["dd", "if=/dev/zero", "of=/dev/null", "bs=64", "count=20000", "status=none"]
+    assert perfly("trace", "-o", tmp_path / "out", *dd).stderr == ""
+    assert (tmp_path / "out").read_text().count(" = 64\n") == 40000
+
+
+def test_losses_are_marked_and_totalled(tmp_path):
+    flood = "kill -STOP $PPID; dd if=/dev/zero of=/dev/null count=2000 status=none; kill -CONT $PPID; sleep 0.3"
+    result = perfly("trace", "-m", "8", "-o", tmp_path / "out", "sh", "-c", flood)
+    marked = sum(map(int, re.findall(r"LOST (\d+) events", (tmp_path / "out").read_text())))
+    assert marked > 4000
+    assert f"{marked} records were lost" in result.stderr
+
+
+def bpf_programs_of(pid):
+    texts = [path.read_text() for path in pathlib.Path(f"/proc/{pid}/fdinfo").iterdir()]
+    return set(re.findall(r"prog_id:\s*(\d+)", "".join(texts)))
+
+
+@pytest.mark.parametrize("option", ["-p", "-t"])
+def test_attaching_shows_a_blocked_call_and_an_interrupt_detaches(tmp_path, option):
+    log = tmp_path / "out"
+    with subprocess.Popen(
+        [sys.executable, "-c", ECHO], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as echo:
+
+        def shows_a_write():
+            echo.stdin.write(b"ping\n")
+            assert echo.stdout.readline() == b"ping\n"
+            return log.exists() and "write(" in log.read_text()
+
+        assert echo.stdout.readline() == b"ready\n"
+        with subprocess.Popen([PERFLY, "trace", option, str(echo.pid), "-o", log]) as tracer:
+            try:
+                wait_until(shows_a_write)
+                wait_until(lambda: log.read_text().endswith("...\n"))
+                assert bpf_programs_of(tracer.pid)
+            finally:
+                tracer.send_signal(signal.SIGINT)
+        assert tracer.returncode == 0
+        assert shows_a_write()
+    lines = calls_in(log.read_text())
+    assert_in_order([r'write(fd: 1<pipe:[$]>, buf: "ping\n", count: 5) = 5', "read(fd: 0<pipe:[$) ..."], lines)
+    assert {line.split()[-1] for line in re.findall(r"\): \S+", log.read_text())} == {f"python3/{echo.pid}"}
+
+
+def kernel_copies_strings():
+    release = re.match(r"(\d+)\.(\d+)", os.uname().release)
+    return (int(release[1]), int(release[2])) >= (7, 0)
+
+
+def test_without_bpf_the_tracepoints_serve_and_say_what_is_missing():
+    require(kernel_copies_strings(), "a kernel whose tracepoints copy strings")
+    result = perfly("trace", "--no-bpf", "-e", "openat,write", "sh", "-c", "echo hello >/dev/null")
+    expected = [
+        'openat(dfd: CWD, filename: "/dev/null", flags: WRONLY|CREAT|TRUNC, mode: 0666) = 3',
+        r'write(fd: 1</dev/null>, buf: "hello\n", count: 6) = 6',
+    ]
+    assert_in_order(expected, calls_in(result.stderr))
+    assert "without BPF" in result.stderr
+
+
+def test_a_recording_replays_as_the_live_trace_ran(calls_program, tmp_path):
+    def outcomes(output):
+        calls = [call for call in objects_in(output) if call["type"] == "call" and call["args"] is not None]
+        return collections.Counter(
+            (call["name"], call["error"]) for call in calls if call["name"] not in ("execve", "futex")
+        )
+
+    for name in ("live", "recorded"):
+        (tmp_path / name).mkdir()
+    perfly("trace", "--json", "-o", "../out", calls_program, cwd=tmp_path / "live")
+    perfly("trace", "record", "-F", "min", "-g", "-o", "../perf.data", calls_program, cwd=tmp_path / "recorded")
+    replayed = perfly("trace", "--json", "-F", "min", "--call-graph", "fp", "-i", tmp_path / "perf.data").stdout
+    assert outcomes(replayed) == outcomes((tmp_path / "out").read_text())
+    objects = objects_in(replayed)
+    assert any(each["type"] == "fault" and each["addr"]["symbol"] == "lines" for each in objects)
+    assert any(each.get("name") == "openat2" and each["stack"][0]["symbol"] == "syscall" for each in objects)
+    if kernel_copies_strings():
+        assert any(each.get("name") == "openat2" and each["args"]["filename"] == "/dev" for each in objects)

@@ -1,0 +1,151 @@
+"""What real recordings seldom hold: every call of every table, losses, damage, and many calls."""
+
+import random
+import re
+
+import pytest
+from support.builder import Recording
+from support.environment import ROOT, perfly
+from support.trace_lines import calls_in, objects_in, replay
+
+READ, WRITE, CLOSE, SOCKET, EXECVE = 0, 1, 3, 41, 59
+
+
+def format_file(name, number, *fields):
+    lines = "".join(f"\tfield:{field};\toffset:{at};\tsize:{size};\tsigned:1;\n" for field, at, size in fields)
+    common = "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
+    return f'name: {name}\nID: {number}\nformat:\n{common}\n{lines}\nprint fmt: ""\n'
+
+
+class Calls(Recording):
+    def __init__(self, arch="x86_64"):
+        super().__init__(big_endian=arch == "s390x", arch=arch)
+        entry = format_file("sys_enter", 1, ("long id", 8, 8), ("unsigned long args[6]", 16, 48))
+        self.entries = self.tracepoint("raw_syscalls:sys_enter", entry)
+        leaving = format_file("sys_exit", 2, ("long id", 8, 8), ("long ret", 16, 8))
+        self.exits = self.tracepoint("raw_syscalls:sys_exit", leaving)
+        self.now = 1000
+
+    def add(self, event, values, tid, after=1000):
+        self.now += after
+        self.sample(event, pid=7, tid=tid, time=self.now, raw=self.words([0, *(value % 2**64 for value in values)]))
+
+    def enter(self, number, *arguments, tid=7):
+        self.add(self.entries, [number, *arguments, *[0] * (6 - len(arguments))], tid)
+
+    def leave(self, number, result, tid=7, after=1000):
+        self.add(self.exits, [number, result], tid, after)
+
+    def call(self, number, *arguments, result=0, after=1000):
+        self.enter(number, *arguments)
+        self.leave(number, result, after=after)
+
+
+def numbers_of(abi):
+    rows = (ROOT / "src" / "syscalls" / "tables" / "numbers.txt").read_text().split("@")
+    return re.findall(r"(\w+)=(\d+)", next(row for row in rows if row.startswith(abi)))
+
+
+@pytest.mark.parametrize(("arch", "abi"), [("x86_64",) * 2, ("i686", "i386"), ("aarch64", "arm64"), ("s390x",) * 2])
+def test_every_call_decodes_any_arguments_by_name(tmp_path, arch, abi):
+    recording, chance, table = Calls(arch), random.Random(1), numbers_of(abi)
+    for _, number in table:
+        for bits in (3, 8, 64):
+            recording.call(int(number), *(chance.getrandbits(bits) for _ in range(6)), result=chance.getrandbits(bits))
+    calls = objects_in(perfly("trace", "--json", "-i", recording.write(tmp_path / "perf.data")).stdout)
+    assert [call["name"] for call in calls[::3]] == [name for name, _ in table]
+    assert len(table) > 300
+    assert not [call["name"] for call in calls if "arg0" in call["args"]]
+
+
+@pytest.mark.parametrize(("arch", "number", "flag"), [("x86_64", 257, "DIRECT"), ("aarch64", 56, "DIRECTORY")])
+def test_a_bit_has_its_architectures_name(tmp_path, arch, number, flag):
+    recording = Calls(arch)
+    recording.call(number, -100, 0, 0x4000, result=3)
+    assert replay(recording.write(tmp_path / "perf.data")) == [f"openat(dfd: CWD, flags: RDONLY|{flag}) = 3"]
+
+
+def test_an_architecture_without_a_table_shows_numbers(tmp_path):
+    recording = Calls("ppc64le")
+    recording.call(5, 1, result=-2)
+    result = perfly("trace", "-i", recording.write(tmp_path / "perf.data"))
+    assert calls_in(result.stdout) == ["syscall_5(arg0: 0x1) = -1 ENOENT (No such file or directory)"]
+    assert "no table of system calls" in result.stderr
+
+
+def test_a_loss_is_marked_and_nothing_is_carried_across_it(tmp_path):
+    recording = Calls()
+    recording.call(SOCKET, 2, 1, result=3)
+    recording.enter(READ, 3)
+    recording.lost(40, time=recording.now + 1)
+    recording.leave(READ, 9)
+    recording.call(CLOSE, 3)
+    recording.lost(2, time=recording.now + 1)
+    result = perfly("trace", "-S", "-i", recording.write(tmp_path / "perf.data"))
+    lines = [" ".join(line.split("): ", 1)[1].split()) for line in result.stdout.splitlines()[1:6]]
+    assert lines == [
+        ":7/7 read(fd: 3<socket:TCP>) ...",
+        "LOST 40 events",
+        ":7/7 ... [continued]: read()) = 9",
+        ":7/7 close(fd: 3) = 0",
+        "LOST 2 events",
+    ]
+    assert "42 events were lost" in result.stdout
+    assert "42 records were lost" in result.stderr
+
+
+def test_an_exec_by_another_thread_returns_in_the_leader(tmp_path):
+    recording = Calls()
+    recording.enter(EXECVE, 0x1000, tid=8)
+    recording.leave(EXECVE, 0)
+    assert replay(recording.write(tmp_path / "perf.data")) == ["execve(filename: 0x1000) = 0"]
+
+
+def test_sigreturn_is_paired_although_it_leaves_without_a_number(tmp_path):
+    recording = Calls()
+    recording.enter(15)
+    recording.leave(-1, 5)
+    assert replay(recording.write(tmp_path / "perf.data")) == ["rt_sigreturn() = 5"]
+
+
+def test_a_copied_buffer_belongs_to_its_argument(tmp_path):
+    recording = Calls()
+    arguments = [("int fd", 16, 8), ("const char * buf", 24, 8), ("size_t count", 32, 8)]
+    fields = [("int __syscall_nr", 8, 4), *arguments, ("__data_loc char[] __buf_val", 40, 4)]
+    event = recording.tracepoint("syscalls:sys_enter_write", format_file("sys_enter_write", 3, *fields))
+    recording.enter(WRITE, 1, 0x5000, 4)
+    raw = recording.words([0, WRITE, 1, 0x5000, 4]) + recording.pack("HH", 44, 4) + b"hi\0\n"
+    recording.sample(event, pid=7, time=recording.now + 1, raw=raw)
+    recording.leave(WRITE, 4)
+    assert replay(recording.write(tmp_path / "perf.data")) == [r'write(fd: 1, buf: "hi\0\n", count: 4) = 4']
+
+
+def test_a_short_sample_is_skipped_and_counted(tmp_path):
+    recording = Calls()
+    recording.add(recording.entries, [READ], 7)
+    recording.call(CLOSE, 1)
+    result = perfly("trace", "-i", recording.write(tmp_path / "perf.data"))
+    assert calls_in(result.stdout) == ["close(fd: 1) = 0"]
+    assert "too short" in result.stderr
+
+
+def test_a_threads_name_cannot_command_the_terminal(tmp_path):
+    recording = Calls()
+    recording.comm(7, b"a\x1b[2J\nb")
+    recording.call(CLOSE, 1)
+    output = perfly("trace", "-S", "-i", recording.write(tmp_path / "perf.data")).stdout
+    assert output.count(r"a\x1b[2J\nb") == 2
+
+
+def test_many_calls_give_close_percentiles_and_the_same_bytes_on_any_number_of_threads(tmp_path):
+    recording, chance = Calls(), random.Random(2)
+    durations = [int(chance.lognormvariate(9, 2)) + 1 for _ in range(10_000)]
+    for duration in durations:
+        recording.call(READ, 0, after=duration)
+    path = recording.write(tmp_path / "perf.data")
+    (row,) = objects_in(perfly("trace", "-s", "--json", "--jobs", "4", "-i", path).stdout)[0]["syscalls"]
+    durations.sort()
+    assert (row["calls"], row["total"], row["max"]) == (10_000, sum(durations), durations[-1])
+    for percent in (50, 90, 99):
+        assert row[f"p{percent}"] == pytest.approx(durations[percent * 100 - 1], rel=0.004)
+    assert perfly("trace", "--jobs", "1", "-i", path).stdout == perfly("trace", "--jobs", "5", "-i", path).stdout
