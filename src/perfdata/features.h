@@ -16,6 +16,7 @@ std::string feature_name(Feature feature);
 void parse_feature(Feature feature, Cursor body, Header& header, Diagnostics& diagnostics);
 
 // An entry of the build id section, which is also the record HEADER_BUILD_ID.
+inline constexpr size_t kSmallestBuildIdEntry = 36;
 BuildIdEntry parse_build_id_entry(const Record& entry);
 
 // Text after a 32-bit length that includes its NUL and padding.

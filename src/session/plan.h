@@ -34,7 +34,7 @@ using ProgressCallback = std::function<void(uint64_t done, uint64_t total)>;
 
 struct Plan {
   bool side_band = false;    // deliver the records that are not samples too
-  bool file_order = false;   // deliver records as they lie in the file, unsorted and unamended
+  bool as_recorded = false;  // deliver each sample once and unamended, those of guests too
   size_t batch_size = 4096;  // smaller suits workers that print much for each item
   std::vector<Stage*> stages;
   std::function<void(std::string_view)> write;  // called by one thread at a time

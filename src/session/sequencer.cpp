@@ -22,7 +22,7 @@ Sequencer::Sequencer(perfdata::Recording& recording, ObjectFinder& objects, Thre
       plan_(std::move(plan)),
       amender_(recording.header(), recording.diagnostics()),
       // Without times on the records about maps, sorting would put them all before the first sample.
-      sorts_(!plan_.file_order && (recording.header().is_pipe || events_[0].attr.has(perfdata::AttrFlag::SampleIdAll))),
+      sorts_((recording.header().is_pipe || events_[0].attr.has(perfdata::AttrFlag::SampleIdAll))),
       trusts_rounds_(!recording.header().has(perfdata::Feature::DirectoryFormat)) {
   tally_.events.resize(events_.size());
 }
@@ -95,9 +95,9 @@ void Sequencer::deliver_side_band(Item item, Pid pid, Tid tid, Batch& batch) {
                                                       Pid pid, Tid tid, Batch& batch) {
   batch_bytes_ += record.size;
   if (record.type != RecordType::Sample) return deliver_side_band({record, &event, nullptr, time}, pid, tid, batch);
-  if ((record.cpu_mode() == CpuMode::GuestKernel || record.cpu_mode() == CpuMode::GuestUser) && !plan_.file_order) {
+  if ((record.cpu_mode() == CpuMode::GuestKernel || record.cpu_mode() == CpuMode::GuestUser) && !plan_.as_recorded) {
     ++tally_.guest_samples;
-  } else if (amender_.is_needed() && !plan_.file_order) {
+  } else if (amender_.is_needed() && !plan_.as_recorded) {
     amender_.add({record, &event, pin_thread(pid, tid, batch), time}, batch);
   } else {
     const Thread* thread = pin_thread(pid, tid, batch);
@@ -128,10 +128,9 @@ void Sequencer::skip_record(const Record& record, std::string_view reason) {
 }
 
 void Sequencer::take_recorder_record(const Record& record, Batch& batch) {
-  constexpr size_t kSmallestBuildIdRecord = 36;
   ++tally_.records[record.type];
   if (record.type == RecordType::FinishedRound && trusts_rounds_) sorter_.finish_round();
-  if (record.type == RecordType::HeaderBuildId && record.size >= kSmallestBuildIdRecord) {
+  if (record.type == RecordType::HeaderBuildId && record.size >= perfdata::kSmallestBuildIdEntry) {
     objects_.add_build_id(perfdata::parse_build_id_entry(record));
   }
   if (record.type == RecordType::HeaderAttr && seen_sample_) skip_record(record, "that comes after the first sample");

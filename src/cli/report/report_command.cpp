@@ -1,0 +1,166 @@
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/input_options.h"
+#include "cli/report/report_options.h"
+#include "output/header_text.h"
+#include "output/report/header_json.h"
+#include "output/report/record_dump.h"
+#include "output/report/report_json.h"
+#include "output/report/stats_text.h"
+
+namespace perfly::cli {
+namespace {
+
+class ReportAction : public Action {
+ public:
+  void declare(Options& options) override {
+    input_.declare_input(options);
+    options.flag("--stdio", "print the report as text", stdio_);
+    options.flag("--json", "print it as JSON", json_);
+    declare_report_options(options, report_options_, style_);
+    input_.declare_filters(options);
+    input_.declare_symbols(options);
+    options.value("-k", "FILE", "", input_.session_options.symbols.vmlinux);
+    options.flag("--header", "begin with the recording's header", header_);
+    options.flag("--header-only", "print only the header", header_only_);
+    options.flag("-I,--show-info", "add the machine's topology to the header", full_header_);
+    options.flag("--stats", "count the records of each type", stats_);
+    options.flag("-D,--dump-raw-trace", "print every record", dump_);
+    options.unsupported({"-M,--disassembler-style",
+                         "-m,--modules",
+                         "-p,--parent",
+                         "-T,--threads",
+                         "-U,--hide-unresolved",
+                         "-v,--verbose",
+                         "-x,--exclude-other",
+                         "--addr2line",
+                         "--asm-raw",
+                         "--branch-history",
+                         "--demangle-kernel",
+                         "--disable-order",
+                         "--full-source-path",
+                         "--group-sort-idx",
+                         "--gtk",
+                         "--ignore-callees",
+                         "--ignore-vmlinux",
+                         "--itrace",
+                         "--mem-mode",
+                         "--mmaps",
+                         "--ns",
+                         "--objdump",
+                         "--percent-type",
+                         "--prefix",
+                         "--prefix-strip",
+                         "--pretty",
+                         "--raw-trace",
+                         "--samples",
+                         "--show-cpu-utilization",
+                         "--show-on-off-events",
+                         "--show-ref-call-graph",
+                         "--skip-empty",
+                         "--socket-filter",
+                         "--source",
+                         "--stdio-color",
+                         "--stitch-lbr",
+                         "--switch-off",
+                         "--switch-on",
+                         "--symbol-filter",
+                         "--tasks",
+                         "--total-cycles"});
+    // No AUX data is decoded, which is what this asks for.
+    options.flag("--no-itrace", "", [](bool) {});
+  }
+
+  int run(const Arguments& /*operands*/) override {
+    if (json_ && dump_) throw Error(ErrorKind::Usage, "-D has no JSON form; try `perfly script --json`");
+    session::Session& session = input_.open();
+    if (header_only_) {
+      print_header(session.header());
+    } else if (stats_ || dump_) {
+      print_records(session);
+    } else {
+      print_report(session);
+    }
+    if (style_.quiet) session.diagnostics().take();
+    input_.finish();
+    return 0;
+  }
+
+ private:
+  void print_header(const perfdata::Header& header) const {
+    TextBuffer out;
+    if (json_) {
+      JsonWriter json(out);
+      output::write_header_json(json, header);
+      json.end_line();
+    } else {
+      output::append_header_text(out, header, full_header_);
+    }
+    standard_output().flush(out);
+  }
+
+  void print_records(session::Session& session) {
+    if (header_ && !json_) print_header(session.header());
+    if (dump_) {
+      input_.end_progress();
+      output::write_record_dump(session, standard_output());
+    } else {
+      session.start({.as_recorded = true});
+      for (session::Batch batch; session.next(batch);) continue;
+      input_.end_progress();
+    }
+    TextBuffer out;
+    (json_ ? output::append_stats_json : output::append_stats_text)(out, session.header(), session.tally());
+    standard_output().flush(out);
+  }
+
+  void print_report(session::Session& session) {
+    const profile::Report& report = report_.emplace(profile::build_report(session, report_options_));
+    input_.end_progress();
+    if (report.tables.empty()) {
+      const bool has_samples = session.tally().count(perfdata::RecordType::Sample) > 0;
+      session.diagnostics().note(session.recording().name() +
+                                 (has_samples ? ": no sample passes the filters" : " has no samples"));
+    }
+    if (json_) {
+      TextBuffer out;
+      output::append_report_json(out, report);
+      return standard_output().flush(out);
+    }
+    if (header_ || full_header_) {
+      print_header(session.header());
+    } else if (!style_.quiet) {
+      standard_output().write(
+          "# To display the perf.data header info, please use --header/--header-only options.\n#\n");
+    }
+    output::write_report_text(report, style_, standard_output());
+  }
+
+  InputOptions input_;
+  profile::ReportOptions report_options_;
+  output::ReportStyle style_;
+  std::optional<profile::Report> report_;
+  bool stdio_ = false;
+  bool json_ = false;
+  bool header_ = false;
+  bool header_only_ = false;
+  bool full_header_ = false;
+  bool stats_ = false;
+  bool dump_ = false;
+};
+
+}  // namespace
+
+Command report_command() {
+  return {.name = "report",
+          .summary = "Show where a recording's samples fell",
+          .examples =
+              "perfly report -i perf.data --stdio\n"
+              "perfly report --no-children -g none -s dso,sym -n\n"
+              "perfly report -g folded,0,caller,count --no-children -s comm\n"
+              "perfly report --time 10%/2 -c nginx --json",
+          .make = make_action<ReportAction>};
+}
+
+}  // namespace perfly::cli

@@ -1,0 +1,111 @@
+#include "cli/report/report_options.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace perfly::cli {
+namespace {
+
+double parse_percent_option(std::string_view text) {
+  const auto percent = parse_double(text.ends_with('%') ? text.substr(0, text.size() - 1) : text);
+  if (!percent || !(*percent >= 0 && *percent <= 100)) {
+    throw Error(ErrorKind::Usage, fmt::format("'{}' is not a percentage from 0 to 100", text));
+  }
+  return *percent;
+}
+
+// perf's words may come in any order and be cut short. The first number is the threshold, the second a limit.
+void parse_call_graph_option(std::string_view text, profile::GraphOptions& graph, output::GraphStyle& style) {
+  using Mode = profile::GraphMode;
+  using Value = output::GraphStyle::Value;
+  constexpr std::pair<std::string_view, Mode> kModes[] = {{"graph", Mode::Graph},
+                                                          {"flat", Mode::Flat},
+                                                          {"fractal", Mode::Fractal},
+                                                          {"folded", Mode::Folded},
+                                                          {"none", Mode::None}};
+  constexpr std::pair<std::string_view, Value> kValues[] = {
+      {"percent", Value::Percent}, {"period", Value::Period}, {"count", Value::Count}};
+  bool has_threshold = false;
+  for (const std::string_view word : split(text, ',')) {
+    const auto begins = [word](const auto& entry) { return entry.first.starts_with(word); };
+    if (const auto* mode = std::ranges::find_if(kModes, begins); mode != std::end(kModes)) {
+      graph.mode = mode->second;
+    } else if (word == "caller" || word == "callee") {
+      graph.callers_first = word == "caller";
+    } else if (const auto* value = std::ranges::find_if(kValues, begins); value != std::end(kValues)) {
+      style.value = value->second;
+    } else if (word == "address" || word == "srcline" || word == "branch") {
+      throw Error(ErrorKind::Unsupported, fmt::format("perf's '{}' is not supported by perfly", word));
+    } else if (parse_double(word) && std::exchange(has_threshold, true)) {
+      style.most_branches = Options::parse_number(std::string(word), UINT32_MAX);
+    } else if (parse_double(word)) {
+      graph.threshold = parse_percent_option(word);
+    } else if (word != "function") {
+      throw Error(ErrorKind::Usage, fmt::format("'{}' is none of graph, fractal, flat, folded, none, caller, callee, "
+                                                "percent, period, count or a threshold",
+                                                word));
+    }
+  }
+}
+
+uint64_t parse_time_quantum(std::string_view text) {
+  constexpr std::pair<std::string_view, uint64_t> kUnits[] = {
+      {"ns", 1}, {"us", 1000}, {"ms", 1'000'000}, {"s", 1'000'000'000}, {"", 1}};
+  const auto* unit = std::ranges::find_if(kUnits, [text](const auto& entry) { return text.ends_with(entry.first); });
+  const auto count = parse_unsigned(trim(text.substr(0, text.size() - unit->first.size())));
+  if (!count || *count == 0 || *count > UINT64_MAX / unit->second) {
+    throw Error(ErrorKind::Usage, fmt::format("'{}' is not a length of time, such as 10ms", text));
+  }
+  return *count * unit->second;
+}
+
+}  // namespace
+
+void declare_report_options(Options& options, profile::ReportOptions& report, output::ReportStyle& style) {
+  options.list(
+      "-s,--sort", "KEY,...",
+      "group by these: comm, pid, tid, tgid, dso, sym, srcline, srcfile, cpu, time, symbol_daddr, dso_daddr, trace, a "
+      "tracepoint's field; for branches dso_from, dso_to, symbol_from, symbol_to, mispredict, cycles",
+      report.sort);
+  options.list("-F,--fields", "FIELD,...", "the columns: overhead, overhead_children, sample, period, or a sort key",
+               report.fields);
+  options.flag("-n,--show-nr-samples", "add a column of sample counts", report.show_samples);
+  options.flag("--show-total-period", "add a column of periods", report.show_period);
+  options.flag("--children", "count callees toward their callers (default, with stacks)", report.children);
+  options.optional_value(
+      "-g,--call-graph", "FORM",
+      "graph, fractal, flat, folded or none; a threshold in percent; caller or callee; percent, period or "
+      "count (default: graph,0.5)",
+      [&](const std::string& text) { parse_call_graph_option(text, report.graph, style.graph); });
+  options.flag("--no-call-graph", "", [&](bool) { report.graph.mode = profile::GraphMode::None; });
+  options.flag("-G,--inverted", "the same as -g caller", [&](bool on) { report.graph.callers_first = on; });
+  options.flag("-H,--hierarchy", "nest the rows, key by key", report.hierarchy);
+  options.flag("--group", "show a group's events side by side (default)", [&](bool on) { report.group = on; });
+  options.flag("-b,--branch-stack", "count branches, not samples (default, if recorded with -b)",
+               [&](bool on) { report.branch_stack = on; });
+  options.value("--percent-limit", "PERCENT", "hide rows and graph branches below this", [&](const std::string& text) {
+    report.graph.threshold = report.percent_limit = parse_percent_option(text);
+  });
+  options.value("--percentage", "KIND", "relative to what the filters match, or absolute (default)",
+                [&](const std::string& text) {
+                  if (text != "relative" && text != "absolute")
+                    throw Error(ErrorKind::Usage, "expected relative or absolute");
+                  report.relative_percentages = text == "relative";
+                });
+  options.value("--time-quantum", "TIME", "the step of the time key (default: 100ms)",
+                [&](const std::string& text) { report.time_quantum = parse_time_quantum(text); });
+  options.value("-t,--field-separator", "TEXT", "put this between columns", [&](const std::string& text) {
+    if (text.starts_with('.') || text.empty())
+      throw Error(ErrorKind::Usage, "'.' stands for the separator within names, so choose another");
+    style.graph.folded_separator = style.separator = text;
+  });
+  options.value("-w,--column-widths", "N,...", "the widths of the columns; 0 fits one to its text",
+                [&](const std::string& text) {
+                  for (const std::string_view width : split(text, ','))
+                    style.column_widths.push_back(Options::parse_number(std::string(width), 4096));
+                });
+  options.flag("-q,--quiet", "leave out comments and warnings", style.quiet);
+}
+
+}  // namespace perfly::cli

@@ -1,0 +1,26 @@
+#include "output/report/header_json.h"
+
+#include "output/attr_text.h"
+
+namespace perfly::output {
+
+void write_header_json(JsonWriter& json, const perfdata::Header& header) {
+  const perfdata::Machine& machine = header.machine;
+  json.begin_object().field("hostname", machine.hostname).field("os_release", machine.os_release);
+  json.field("arch", machine.arch_name).field("big_endian", header.order == ByteOrder::Big);
+  json.field("perf_version", header.recorder_version).field("cpu_description", machine.cpu_description);
+  json.field("cpus_online", machine.cpus_online).field("cpus_available", machine.cpus_available);
+  json.field("memory_kilobytes", machine.memory_kilobytes);
+  json.field("first_sample_time", header.first_sample_time).field("last_sample_time", header.last_sample_time);
+  json.key("command_line").begin_array();
+  for (const std::string& word : header.command_line) json.value(word);
+  json.end_array().key("events").begin_array();
+  for (const perfdata::Event& event : header.events) {
+    json.begin_object().field("name", event.name).key("attr").begin_object();
+    for (const auto& [name, value] : describe_attr(event, header)) json.field(name, value);
+    json.end_object().end_object();
+  }
+  json.end_array().end_object();
+}
+
+}  // namespace perfly::output

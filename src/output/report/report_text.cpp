@@ -1,0 +1,200 @@
+#include "output/report/report_text.h"
+
+#include <algorithm>
+
+namespace perfly::output {
+namespace {
+
+using profile::Measure;
+using profile::ReportRow;
+
+constexpr size_t kShareWidth = 8;
+constexpr size_t kCountWidth = 12;
+constexpr size_t kHierarchyIndent = 3;
+
+std::string abbreviated_count(uint64_t count) {
+  size_t unit = 0;
+  for (; count > 1000 && unit < 3; ++unit) count /= 1000;
+  return fmt::format("{}{}", count, " KMG"[unit]);
+}
+
+class ReportTablePrinter {
+ public:
+  ReportTablePrinter(const profile::Report& report, const profile::ReportTable& table, const ReportStyle& style,
+                     const Output& output)
+      : layout_(report.layout), table_(table), style_(style), output_(output), graphs_(report, style.graph, out_) {
+    for (const profile::ReportColumn& column : layout_.columns) {
+      const profile::SortKey* key = column.measure == Measure::None ? &layout_.keys[column.key] : nullptr;
+      if (key != nullptr && key->applies_to && !key->applies_to(*table.events[0])) continue;
+      columns_.push_back({column.measure, column.key, key != nullptr ? key->heading : heading_of(column.measure)});
+      Column& added = columns_.back();
+      added.width = key != nullptr ? key_width(column.key) : measure_width(column.measure) * table.events.size();
+      added.right_aligned = key == nullptr || key->right_aligned;
+      const size_t place = columns_.size() - 1;
+      added.fixed = key != nullptr && place < style.column_widths.size() && style.column_widths[place] != 0;
+      if (added.fixed) added.width = style.column_widths[place];
+      added.padded = key == nullptr || (key->name != "symbol" && key->name != "srcfile");
+    }
+  }
+
+  void print() {
+    if (!style_.quiet) print_heading();
+    for (const ReportRow& row : table_.rows) layout_.hierarchy ? print_nested_row(row, 0) : print_row(row);
+    out_.append("\n\n");
+    output_.flush(out_);
+  }
+
+ private:
+  struct Column {
+    Measure measure;
+    size_t key;
+    std::string heading;
+    size_t width = 0;
+    bool right_aligned = false;
+    bool fixed = false;   // longer text is cut
+    bool padded = false;  // even as the last column
+  };
+
+  std::string heading_of(Measure measure) const {
+    if (measure == Measure::Overhead) return layout_.children ? "Self" : "Overhead";
+    if (measure == Measure::Children) return "Children";
+    return measure == Measure::Samples ? "Samples" : "Period";
+  }
+
+  static size_t measure_width(Measure measure) {
+    return measure == Measure::Children || measure == Measure::Overhead ? kShareWidth : kCountWidth;
+  }
+
+  size_t key_width(size_t index) const {
+    const profile::SortKey& key = layout_.keys[index];
+    return std::max({key.heading.size(), key.least_width, table_.cell_widths[index]});
+  }
+
+  std::string_view separator() const { return style_.separator.empty() ? std::string_view("  ") : style_.separator; }
+
+  void print_heading() {
+    profile::RowCounts sum;
+    for (const profile::RowCounts& total : table_.totals) {
+      sum.samples += total.samples;
+      sum.period += total.period;
+    }
+    out_.print("# Samples: {} of event{} '{}'\n", abbreviated_count(sum.samples), table_.events.size() > 1 ? "s" : "",
+               printable(table_.title));
+    out_.print("# Event count (approx.): {}\n#\n# ", sum.period);
+    if (layout_.hierarchy) return print_nested_heading();
+    for (const Column& column : columns_) {
+      if (&column != columns_.data()) out_.append(separator());
+      column.right_aligned ? out_.right(column.heading, column.width) : out_.left(column.heading, column.width);
+    }
+    out_.append('\n');
+    if (!style_.separator.empty()) return;
+    for (const Column& column : columns_) {
+      out_.append(&column == columns_.data() ? "# " : "  ");
+      out_.fill('.', column.width);
+    }
+    out_.append("\n#\n");
+  }
+
+  void print_nested_heading() {
+    const size_t start = out_.size();
+    out_.fill(' ', kHierarchyIndent * (std::max<size_t>(layout_.keys.size(), 1) - 1));
+    std::vector<std::string> headings;
+    size_t keys_width = 0;
+    for (const Column& column : columns_) {
+      if (column.measure != Measure::None) {
+        out_.right(column.heading, column.width);
+        out_.append(separator());
+      } else {
+        keys_width = std::max(keys_width, column.width + kHierarchyIndent * headings.size());
+        headings.emplace_back(trim(column.heading));
+      }
+    }
+    const size_t measures_width = out_.size() - start - separator().size();
+    out_.print("{}\n# {:.<{}}  {:.<{}}\n#\n", join(headings, " / "), "", measures_width, "", keys_width);
+  }
+
+  void print_measure(const Column& column, const ReportRow& row) {
+    const size_t start = out_.size();
+    const size_t width = style_.separator.empty() ? measure_width(column.measure) - 1 : 0;
+    for (size_t event = 0; event < row.counts.size(); ++event) {
+      const profile::RowCounts& counts = row.counts[event];
+      out_.append(' ');
+      if (column.measure == Measure::Samples || column.measure == Measure::Period) {
+        out_.decimal(column.measure == Measure::Samples ? counts.samples : counts.period, width);
+      } else {
+        const uint64_t period = column.measure == Measure::Children ? counts.children_period : counts.period;
+        append_percent(out_, profile::percent_of(period, table_.totals[event].period), width);
+      }
+    }
+    if (&column != &columns_.back()) out_.fill(' ', column.width - std::min(column.width, out_.size() - start));
+  }
+
+  void print_cell(const Column& column, const ReportRow& row, bool is_last) {
+    std::string text = cell_text(*row.cells[column.key], row);
+    if (layout_.hierarchy) text = trim(text);
+    if (column.fixed && text.size() > column.width) text.resize(column.width);
+    if (!style_.separator.empty()) std::ranges::replace(text, style_.separator[0], '.');
+    column.right_aligned ? out_.right(text, column.width)
+                         : out_.left(text, is_last && !column.padded ? 0 : column.width);
+  }
+
+  void finish_row(const ReportRow& row) {
+    out_.append('\n');
+    if (row.below.empty()) graphs_.print(row, table_.totals[0].period);
+    output_.flush_if_large(out_);
+  }
+
+  void print_row(const ReportRow& row) {
+    for (const Column& column : columns_) {
+      if (style_.separator.empty() || &column != columns_.data()) out_.append(separator());
+      column.measure != Measure::None ? print_measure(column, row)
+                                      : print_cell(column, row, &column == &columns_.back());
+    }
+    finish_row(row);
+  }
+
+  void print_nested_row(const ReportRow& row, size_t key) {
+    out_.fill(' ', kHierarchyIndent * key);
+    for (const Column& column : columns_) {
+      if (column.measure == Measure::None) continue;
+      if (style_.separator.empty() || &column != columns_.data()) out_.append(separator());
+      print_measure(column, row);
+    }
+    for (const Column& column : columns_) {
+      if (column.measure != Measure::None || column.key != key) continue;
+      if (style_.separator.empty()) out_.fill(' ', kHierarchyIndent * (layout_.keys.size() - 1));
+      out_.append(separator());
+      print_cell(column, row, true);
+    }
+    finish_row(row);
+    for (const ReportRow& inner : row.below) print_nested_row(inner, key + 1);
+  }
+
+  const profile::ReportLayout& layout_;
+  const profile::ReportTable& table_;
+  const ReportStyle& style_;
+  const Output& output_;
+  TextBuffer out_;
+  GraphPrinter graphs_;
+  std::vector<Column> columns_;
+};
+
+}  // namespace
+
+std::string cell_text(const profile::Cell& cell, const ReportRow& row) {
+  if (cell.level == 0) return printable(cell.text);
+  return std::string{'[', cell.level == profile::Cell::kLevelOfRow ? row.level : cell.level, ']', ' '} +
+         printable(cell.text);
+}
+
+void write_report_text(const profile::Report& report, const ReportStyle& style, const Output& output) {
+  if (!style.quiet) {
+    TextBuffer out;
+    for (const auto& [key, value] : report.layout.elided) out.print("# {}: {}\n", key, printable(value));
+    out.print("#\n# Total Lost Samples: {}\n#\n", report.lost_samples);
+    output.flush(out);
+  }
+  for (const profile::ReportTable& table : report.tables) ReportTablePrinter(report, table, style, output).print();
+}
+
+}  // namespace perfly::output

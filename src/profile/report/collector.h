@@ -1,0 +1,102 @@
+// A report's worker: counts samples by their context (the event, and the keys that are not about code) and their code.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "profile/report/layout.h"
+#include "session/plan.h"
+#include "session/sample_filter.h"
+#include "session/stack_builder.h"
+
+namespace perfly::profile {
+
+struct SampleWeight {
+  uint64_t period = 0;
+  uint64_t samples = 0;
+
+  void operator+=(const SampleWeight& other) {
+    period += other.period;
+    samples += other.samples;
+  }
+};
+
+// Samples that are alike in all that the report looks at.
+struct SampleClass {
+  SampleWeight weight;
+  uint64_t first_seen;  // orders classes as their first samples were, whichever worker had them
+  uint32_t context;
+  uint32_t site;         // of the sampled instruction
+  uint32_t chain_start;  // in the worker's chain_sites(), in the order that call graphs show
+  uint32_t chain_size : 24;
+  perfdata::CpuMode mode : 8;
+};
+
+class ReportCollector : public session::Worker {
+ public:
+  ReportCollector(session::Session& session, const ReportLayout& layout, SiteTable& sites);
+
+  void process(const session::Batch& batch, TextBuffer& out) override;
+  // Completes `classes`. A flat report needs no symbols until now, so it never waits for them to load.
+  void finish();
+
+  // The event's index, then a word for each of the layout's keys that is not about code.
+  const std::vector<std::vector<uint64_t>>& contexts() const { return contexts_; }
+  const std::vector<SampleClass>& classes() const { return classes_; }
+  std::span<const uint32_t> chain_of(const SampleClass& sample) const {
+    return {chain_sites_.data() + sample.chain_start, sample.chain_size};
+  }
+  // By event: all samples in the window, matched or not.
+  const std::vector<SampleWeight>& totals() const { return totals_; }
+
+ private:
+  struct FlatCount {
+    SampleWeight weight;
+    uint64_t first_seen;
+  };
+  struct RecentContext {
+    const session::Thread* thread;
+    const perfdata::Event* event;
+    uint32_t context;
+  };
+
+  uint32_t context_of(const session::Item& item, const perfdata::Branch& branch);
+  uint32_t find_context(const session::Item& item, const perfdata::Branch& branch);
+  uint32_t site_of(const session::Frame& frame, Address address);
+  uint32_t find_site(const session::Frame& frame, Address address);
+  void count_flat(uint32_t context, const session::Frame& frame, perfdata::CpuMode mode, uint64_t period);
+  void count_branches(const session::Item& item);
+  void count_stack(const session::Item& item, uint32_t context, const session::Frame& frame);
+  void grow_class_index();
+
+  const ReportLayout& layout_;
+  const session::SampleFilter& filter_;
+  SiteTable& sites_;
+  session::Resolver resolver_;
+  session::StackBuilder stacks_;
+  SortKey::Source costliest_key_ = SortKey::Source::Thread;
+  bool needs_tail_;
+  perfdata::Sample sample_;
+  uint64_t position_ = 0;
+  std::vector<SampleWeight> totals_;
+
+  std::vector<std::vector<uint64_t>> contexts_;
+  absl::flat_hash_map<std::vector<uint64_t>, uint32_t> context_ids_;
+  std::vector<uint64_t> words_;
+  std::array<RecentContext, 64> recent_contexts_{};
+  absl::node_hash_set<std::string> texts_;
+
+  std::vector<uint32_t> site_by_frame_;  // 1 more than the site; 0 if not known
+  absl::flat_hash_map<std::pair<const session::Frame*, Address>, uint32_t> site_by_address_;
+
+  absl::flat_hash_map<std::pair<const session::Frame*, uint64_t>, FlatCount> flat_counts_;
+  std::vector<SampleClass> classes_;
+  std::vector<uint32_t> chain_sites_;
+  std::vector<uint32_t> chain_;
+  std::vector<uint64_t> class_index_;  // open addressing: a hash in the high half, 1 more than a class in the low
+};
+
+}  // namespace perfly::profile

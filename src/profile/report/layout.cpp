@@ -1,0 +1,158 @@
+#include "profile/report/layout.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "session/session.h"
+
+namespace perfly::profile {
+namespace {
+
+Measure measure_named(std::string_view name) {
+  if (name == "overhead") return Measure::Overhead;
+  if (name == "overhead_children") return Measure::Children;
+  if (name == "sample" || name == "samples") return Measure::Samples;
+  return name == "period" ? Measure::Period : Measure::None;
+}
+
+bool adds_to_default(const std::vector<std::string>& names) { return names.empty() || names[0].starts_with('+'); }
+
+void add_once(std::vector<ReportColumn>& list, const ReportColumn& column) {
+  if (std::ranges::count(list, column) == 0) list.push_back(column);
+}
+
+std::vector<std::string> default_sort_names(const perfdata::Header& header, bool branches) {
+  if (branches) return {"comm", "dso_from", "symbol_from", "symbol_to", "cycles"};
+  if (std::ranges::all_of(header.events, &perfdata::Event::is_tracepoint)) return {"trace"};
+  return {"comm", "dso", "symbol"};
+}
+
+bool has_recorded_stacks(const perfdata::Header& header) {
+  return header.samples(perfdata::sample_bit::kCallchain | perfdata::sample_bit::kStackUser);
+}
+
+bool is_branch_recording(const perfdata::Header& header) {
+  if (header.has(perfdata::Feature::BranchStack)) return header.samples(perfdata::sample_bit::kBranchStack);
+  // An unfinished file has lost the feature, but not the attributes.
+  return header.features.none() && std::ranges::any_of(header.events, [](const perfdata::Event& event) {
+           return event.attr.samples(perfdata::sample_bit::kBranchStack) &&
+                  (event.attr.branch_sample_type & perfdata::branch_bit::kCallStack) == 0;
+         });
+}
+
+class LayoutMaker {
+ public:
+  LayoutMaker(session::Session& session, const ReportOptions& options) : session_(session), options_(options) {}
+
+  ReportLayout make() {
+    choose_modes();
+    choose_columns();
+    elide_filtered_keys();
+    return std::move(layout_);
+  }
+
+ private:
+  void choose_modes() {
+    const perfdata::Header& header = session_.header();
+    layout_.branches = options_.branch_stack.value_or(is_branch_recording(header));
+    if (layout_.branches && !header.samples(perfdata::sample_bit::kBranchStack)) {
+      throw Error(ErrorKind::Usage, "--branch-stack: this recording has no branches; record with -b");
+    }
+    if (options_.hierarchy && !options_.fields.empty()) {
+      throw Error(ErrorKind::Usage, "--hierarchy and --fields cannot be used together");
+    }
+    const bool stacks = has_recorded_stacks(header) && !layout_.branches;
+    layout_.hierarchy = options_.hierarchy;
+    layout_.children = stacks && options_.children && !options_.hierarchy;
+    layout_.graph_mode = stacks ? options_.graph.mode : GraphMode::None;
+    layout_.graph_threshold = options_.graph.threshold;
+    layout_.callers_first = options_.graph.callers_first.value_or(stacks && options_.children);
+    layout_.graph_starts_at_row =
+        options_.fields.empty() && !options_.sort.empty() && options_.sort[0].starts_with("sym");
+  }
+
+  std::vector<ReportColumn> columns_named(const std::vector<std::string>& names) {
+    std::vector<ReportColumn> columns;
+    for (std::string_view name : names) {
+      name = trim(name.starts_with('+') ? name.substr(1) : name);
+      if (name.empty()) continue;
+      if (const Measure measure = measure_named(name); measure != Measure::None) {
+        if (measure != Measure::Children || layout_.children) columns.push_back({measure});
+        continue;
+      }
+      for (SortKey& key : find_sort_keys(name, session_, options_)) {
+        if (key.source == SortKey::Source::Branch && !layout_.branches) {
+          throw Error(ErrorKind::Usage,
+                      fmt::format("sort key '{}' needs branches: record with -b, and report with -b", name));
+        }
+        const size_t index = std::ranges::find(layout_.keys, key.name, &SortKey::name) - layout_.keys.begin();
+        if (index == layout_.keys.size()) layout_.keys.push_back(std::move(key));
+        columns.push_back({Measure::None, index});
+      }
+    }
+    return columns;
+  }
+
+  void choose_columns() {
+    const bool default_fields = adds_to_default(options_.fields);
+    std::vector<ReportColumn> sorted;
+    if (adds_to_default(options_.sort) && (default_fields || !options_.sort.empty())) {
+      sorted = columns_named(default_sort_names(session_.header(), layout_.branches));
+    }
+    for (const ReportColumn& column : columns_named(options_.sort)) sorted.push_back(column);
+
+    if (default_fields) {
+      std::vector<ReportColumn> shares;
+      if (layout_.children) shares.push_back({Measure::Children});
+      shares.push_back({Measure::Overhead});
+      for (const ReportColumn& share : shares) {
+        layout_.columns.push_back(share);
+        if (std::ranges::count(sorted, share) == 0) layout_.order.push_back(share);
+      }
+      if (options_.show_samples) layout_.columns.push_back({Measure::Samples});
+      if (options_.show_period) layout_.columns.push_back({Measure::Period});
+    }
+    for (const ReportColumn& column : columns_named(options_.fields)) add_once(layout_.columns, column);
+    for (const ReportColumn& column : sorted) {
+      add_once(layout_.order, column);
+      add_once(layout_.columns, column);
+    }
+    for (const ReportColumn& column : layout_.columns) add_once(layout_.order, column);
+  }
+
+  void elide_filtered_keys() {
+    const session::FilterOptions& filter = session_.options().filter;
+    const std::pair<std::string_view, const std::vector<std::string>*> lists[] = {
+        {"dso", &filter.objects}, {"comm", &filter.comms}, {"symbol", &filter.symbols}};
+    std::vector<ReportColumn> hidden;
+    for (const ReportColumn& column : layout_.columns) {
+      for (const auto& [name, values] : lists) {
+        if (column.measure != Measure::None || layout_.keys[column.key].name != name || values->size() != 1) continue;
+        layout_.elided.emplace_back(name, values->front());
+        hidden.push_back(column);
+      }
+    }
+    if (hidden.size() == layout_.keys.size() || layout_.hierarchy) return;
+    std::erase_if(layout_.columns, [&](const ReportColumn& column) { return std::ranges::count(hidden, column) > 0; });
+  }
+
+  session::Session& session_;
+  const ReportOptions& options_;
+  ReportLayout layout_;
+};
+
+}  // namespace
+
+SiteTable::Detail ReportLayout::site_detail() const {
+  SiteTable::Detail detail = graph_mode != GraphMode::None ? SiteTable::Detail::Function : SiteTable::Detail::Object;
+  for (const SortKey& key : keys) detail = std::max(detail, key.detail);
+  return detail;
+}
+
+ReportLayout make_report_layout(session::Session& session, const ReportOptions& options) {
+  return LayoutMaker(session, options).make();
+}
+
+}  // namespace perfly::profile

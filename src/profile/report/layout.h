@@ -1,0 +1,40 @@
+// ReportOptions with every default settled for one recording: the keys, the columns and the order of rows.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "profile/report/sort_key.h"
+
+namespace perfly::profile {
+
+enum class Measure { None, Children, Overhead, Samples, Period };
+
+struct ReportColumn {
+  Measure measure = Measure::None;
+  size_t key = 0;  // an index, if there is no measure
+
+  bool operator==(const ReportColumn&) const = default;
+};
+
+struct ReportLayout {
+  std::vector<SortKey> keys;
+  std::vector<ReportColumn> columns;  // as shown
+  std::vector<ReportColumn> order;    // rows are sorted by these
+  // A key that a filter allows one value of is told above the table instead: its name and that value.
+  std::vector<std::pair<std::string, std::string>> elided;
+  bool children = false;
+  bool branches = false;
+  bool hierarchy = false;
+  GraphMode graph_mode = GraphMode::None;
+  double graph_threshold = 0;
+  bool callers_first = false;
+  bool graph_starts_at_row = false;  // so that its first line would repeat the row
+
+  bool needs_stacks() const { return children || graph_mode != GraphMode::None; }
+  SiteTable::Detail site_detail() const;
+};
+
+ReportLayout make_report_layout(session::Session& session, const ReportOptions& options);
+
+}  // namespace perfly::profile

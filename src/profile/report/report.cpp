@@ -1,0 +1,287 @@
+#include "profile/report/report.h"
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+
+#include "base/parallel.h"
+#include "profile/report/row_index.h"
+#include "profile/report/row_order.h"
+
+namespace perfly::profile {
+namespace {
+
+using Collectors = std::vector<std::unique_ptr<ReportCollector>>;
+
+std::vector<ReportTable> make_empty_tables(const perfdata::EventList& events, std::optional<bool> group) {
+  const bool has_groups =
+      std::ranges::any_of(events, [](const perfdata::Event& event) { return event.group_size > 1; });
+  const bool forced = group.value_or(false) && !has_groups;
+  std::vector<ReportTable> tables;
+  for (const perfdata::Event& event : events) {
+    const bool follows = forced ? event.index > 0 : group.value_or(true) && event.group_leader != event.index;
+    if (!follows) tables.emplace_back();
+    if (!follows || !event.is_dummy()) tables.back().events.push_back(&event);
+  }
+  for (ReportTable& table : tables) {
+    std::vector<std::string> names;
+    names.reserve(table.events.size());
+    for (const perfdata::Event* event : table.events) names.push_back(event->name);
+    const std::string& group_name = table.events[0]->group_name;
+    table.title = join(names, ", ");
+    if (names.size() > 1 && !forced)
+      table.title = (group_name.empty() ? "anon group" : group_name) + " { " + table.title + " }";
+    table.totals.resize(names.size());
+  }
+  return tables;
+}
+
+class ReportAssembler {
+ public:
+  ReportAssembler(Report& report, session::Session& session, const Collectors& collectors, const ReportOptions& options)
+      : report_(report),
+        layout_(report.layout),
+        options_(options),
+        jobs_(session.jobs()),
+        collectors_(collectors),
+        index_(report, session.filter(), jobs_),
+        columns_(session.header().events.size()) {
+    for (uint32_t table = 0; table < report.tables.size(); ++table) {
+      const auto& events = report.tables[table].events;
+      for (uint32_t member = 0; member < events.size(); ++member) columns_[events[member]->index] = {table, member};
+      members_ = std::max(members_, events.size());
+    }
+    for (uint32_t site = 0; site < report.sites->size(); ++site) {
+      const symbols::Object* object = (*report.sites)[site].frame->object();
+      site_levels_.push_back(object != nullptr ? level_of(object, {}) : '\0');
+    }
+  }
+
+  void assemble() {
+    index_contexts();
+    count_rows();
+    add_totals();
+    graphs_.resize(index_.size());
+    if (layout_.graph_mode != GraphMode::None) build_graphs();
+    fill_tables();
+  }
+
+ private:
+  struct EventColumn {
+    uint32_t table = RowIndex::kHidden;
+    uint32_t member = 0;
+  };
+  struct ContextPlace {
+    uint32_t context = RowIndex::kHidden;
+    uint32_t member = 0;
+  };
+  struct RowState {
+    const SampleClass* last_counted = nullptr;
+    uint64_t first_seen = UINT64_MAX;
+    uint32_t site = 0;
+    uint32_t depth = 0;
+    uint32_t chains = 0;
+    char level = '.';
+  };
+
+  void index_contexts() {
+    for (const auto& collector : collectors_) {
+      std::vector<ContextPlace>& places = contexts_.emplace_back();
+      for (const std::vector<uint64_t>& words : collector->contexts()) {
+        const EventColumn column = columns_[words[0]];
+        places.push_back(column.table == RowIndex::kHidden
+                             ? ContextPlace{}
+                             : ContextPlace{index_.add_context(column.table, words), column.member});
+      }
+    }
+  }
+
+  // Calls `visit(row, member, sample, site, level, chain, is_own)` once for each row that a class of samples counts
+  // for. The sampled instruction's row gets the whole chain, and each other row the chain from its first frame on.
+  template <class Visit>
+  void for_each_contribution(Visit visit) {
+    for (RowState& state : states_) state.last_counted = nullptr;
+    for (size_t worker = 0; worker < collectors_.size(); ++worker) {
+      for (const SampleClass& sample : collectors_[worker]->classes()) {
+        const ContextPlace place = contexts_[worker][sample.context];
+        if (place.context == RowIndex::kHidden) continue;
+        // As in perf, an address that nothing is mapped at keeps the level of the frame before it.
+        char level = level_of(nullptr, sample.mode);
+        const auto count = [&](uint32_t site, std::span<const uint32_t> chain, bool is_own) {
+          if (site_levels_[site] != 0) level = site_levels_[site];
+          const uint32_t row = index_.row_of(place.context, site);
+          if (row == RowIndex::kHidden) return;
+          if (row == states_.size()) add_row();
+          if (std::exchange(states_[row].last_counted, &sample) != &sample)
+            visit(row, place.member, sample, site, level, chain, is_own);
+        };
+        const std::span<const uint32_t> chain = collectors_[worker]->chain_of(sample);
+        count(sample.site, chain, true);
+        for (size_t at = 0; layout_.children && at < chain.size(); ++at) count(chain[at], chain.subspan(at), false);
+      }
+    }
+  }
+
+  void add_row() {
+    states_.emplace_back();
+    counts_.resize(counts_.size() + members_);
+  }
+
+  void count_rows() {
+    for_each_contribution([this](uint32_t row, uint32_t member, const SampleClass& sample, uint32_t site, char level,
+                                 std::span<const uint32_t> chain, bool is_own) {
+      RowCounts& counts = counts_[row * members_ + member];
+      counts.children_period += sample.weight.period;
+      counts.children_samples += sample.weight.samples;
+      if (is_own) {
+        counts.period += sample.weight.period;
+        counts.samples += sample.weight.samples;
+      }
+      RowState& state = states_[row];
+      ++state.chains;
+      state.depth = std::max<uint32_t>(state.depth, chain.size());
+      if (sample.first_seen < state.first_seen)
+        std::tie(state.first_seen, state.site, state.level) = std::tie(sample.first_seen, site, level);
+    });
+  }
+
+  void add_totals() {
+    const auto add = [](RowCounts& total, uint64_t period, uint64_t samples) {
+      total.children_period = total.period += period;
+      total.children_samples = total.samples += samples;
+    };
+    for (uint32_t row = 0; options_.relative_percentages && row < index_.size(); ++row) {
+      std::vector<RowCounts>& totals = report_.tables[index_.table_of(row)].totals;
+      for (size_t member = 0; member < totals.size(); ++member) {
+        add(totals[member], counts_[row * members_ + member].period, counts_[row * members_ + member].samples);
+      }
+    }
+    for (size_t event = 0; !options_.relative_percentages && event < columns_.size(); ++event) {
+      if (columns_[event].table == RowIndex::kHidden) continue;
+      for (const auto& collector : collectors_) {
+        add(report_.tables[columns_[event].table].totals[columns_[event].member], collector->totals()[event].period,
+            collector->totals()[event].samples);
+      }
+    }
+  }
+
+  uint64_t event_period_of(uint32_t row) const { return report_.tables[index_.table_of(row)].totals[0].period; }
+
+  bool shows_graph(uint32_t row) const {
+    const uint64_t period = counts_[row * members_].children_period;
+    const auto least =
+        static_cast<uint64_t>(static_cast<double>(event_period_of(row)) * (layout_.graph_threshold / 100));
+    return percent_of(period, event_period_of(row)) >= options_.percent_limit &&
+           (layout_.graph_mode == GraphMode::Fractal || period >= least);
+  }
+
+  // Sites can be finer than functions, when the report sorts by line.
+  std::vector<uint32_t> graph_labels() const {
+    std::vector<uint32_t> labels(report_.sites->size());
+    absl::flat_hash_map<std::tuple<const void*, const void*, Address>, uint32_t> first;
+    for (uint32_t id = 0; id < labels.size(); ++id) {
+      const Site& site = (*report_.sites)[id];
+      labels[id] = first.try_emplace({site.frame->object(), site.frame->symbol(), site.address}, id).first->second;
+    }
+    return labels;
+  }
+
+  void build_graphs() {
+    std::vector<uint32_t> shown;
+    std::vector<uint8_t> is_shown(index_.size());
+    std::vector<std::vector<const SampleClass*>> classes(index_.size());
+    std::vector<std::vector<std::span<const uint32_t>>> rests(index_.size());
+    for (uint32_t row = 0; row < index_.size(); ++row) {
+      if (!shows_graph(row)) continue;
+      is_shown[row] = 1;
+      shown.push_back(row);
+      classes[row].reserve(states_[row].chains);
+      rests[row].reserve(states_[row].chains);
+    }
+    for_each_contribution([&](uint32_t row, uint32_t member, const SampleClass& sample, uint32_t, char,
+                              std::span<const uint32_t> chain, bool) {
+      if (is_shown[row] == 0 || member != 0 || chain.empty()) return;
+      classes[row].push_back(&sample);
+      rests[row].push_back(chain);
+    });
+
+    std::ranges::sort(shown, std::greater(), [&](uint32_t row) { return states_[row].chains; });
+    const std::vector<uint32_t> labels = graph_labels();
+    std::atomic<size_t> next = 0;
+    run_on_threads(std::min<size_t>(jobs_, shown.size()), [&](unsigned) {
+      CallGraphBuilder builder(layout_, *report_.sites, labels);
+      std::vector<ChainRest> chains;
+      for (size_t place = next++; place < shown.size(); place = next++) {
+        const uint32_t row = shown[place];
+        chains.clear();
+        for (size_t at = 0; at < rests[row].size(); ++at) {
+          chains.push_back(
+              {rests[row][at].data(), rests[row][at].data() + rests[row][at].size(), classes[row][at]->weight});
+        }
+        graphs_[row] = builder.build(chains, event_period_of(row));
+      }
+    });
+  }
+
+  void fill_tables() {
+    // Rows that tie in every column stay in the order of their first samples, which no worker can change.
+    std::vector<uint32_t> rows(index_.size());
+    std::iota(rows.begin(), rows.end(), 0);
+    std::ranges::sort(rows, {}, [&](uint32_t row) { return states_[row].first_seen; });
+    std::vector<std::vector<uint32_t>> depths(report_.tables.size());
+    for (ReportTable& table : report_.tables) table.cell_widths.resize(layout_.keys.size());
+    for (const uint32_t row : rows) {
+      ReportTable& table = report_.tables[index_.table_of(row)];
+      const auto counts = counts_.begin() + row * members_;
+      const ReportRow& added = table.rows.emplace_back(ReportRow{index_.cells_of(row),
+                                                                 {counts, counts + table.events.size()},
+                                                                 states_[row].level,
+                                                                 &(*report_.sites)[states_[row].site],
+                                                                 std::move(graphs_[row])});
+      depths[index_.table_of(row)].push_back(states_[row].depth);
+      for (size_t key = 0; key < added.cells.size(); ++key) {
+        table.cell_widths[key] = std::max(table.cell_widths[key], added.cells[key]->width());
+      }
+    }
+    for (size_t table = 0; table < depths.size(); ++table) {
+      arrange_rows(report_.tables[table], depths[table], layout_, options_.percent_limit);
+    }
+    std::erase_if(report_.tables, [](const ReportTable& table) {
+      return std::ranges::all_of(table.totals, [](const RowCounts& total) { return total.samples == 0; });
+    });
+  }
+
+  Report& report_;
+  const ReportLayout& layout_;
+  const ReportOptions& options_;
+  unsigned jobs_;
+  const Collectors& collectors_;
+  RowIndex index_;
+  std::vector<EventColumn> columns_;                 // by event
+  size_t members_ = 1;                               // the most events of any table
+  std::vector<char> site_levels_;                    // 0 where nothing is mapped
+  std::vector<std::vector<ContextPlace>> contexts_;  // by worker
+  std::vector<RowState> states_;
+  std::vector<RowCounts> counts_;  // `members_` for each row
+  std::vector<CallGraph> graphs_;
+};
+
+}  // namespace
+
+Report build_report(session::Session& session, const ReportOptions& options, session::Plan plan) {
+  Report report{make_report_layout(session, options), make_empty_tables(session.header().events, options.group)};
+  const SiteTable::Detail detail =
+      std::max(report.layout.site_detail(),
+               session.options().filter.symbols.empty() ? SiteTable::Detail::Object : SiteTable::Detail::Function);
+  report.sites = std::make_unique<SiteTable>(session.frames(), detail);
+  if (detail != SiteTable::Detail::Object || report.layout.branches) session.preload_symbols();
+
+  const Collectors collectors = session.run(
+      std::move(plan), [&] { return std::make_unique<ReportCollector>(session, report.layout, *report.sites); });
+  parallel_for(collectors.size(), session.jobs(), [&](size_t index) { collectors[index]->finish(); });
+  ReportAssembler(report, session, collectors, options).assemble();
+  report.lost_samples = session.tally().lost_samples;
+  return report;
+}
+
+}  // namespace perfly::profile

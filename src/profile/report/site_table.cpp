@@ -1,0 +1,32 @@
+#include "profile/report/site_table.h"
+
+#include <fmt/core.h>
+
+namespace perfly::profile {
+
+std::string Site::graph_label() const {
+  if (const symbols::Symbol* symbol = frame->symbol()) {
+    return frame->is_inlined() ? fmt::format("{} (inlined)", symbol->name()) : std::string(symbol->name());
+  }
+  return address == Address{0} ? "0" : fmt::format("{:#x}", raw(address));
+}
+
+uint32_t SiteTable::intern(const session::Frame& frame, Address address) {
+  const symbols::Symbol* symbol = detail_ == Detail::Object ? nullptr : frame.symbol();
+  Site site{&frame, needs_address(frame) ? address : Address{0}};
+  if (detail_ == Detail::Line) {
+    const session::Frame& level = frame.line() != 0 ? frame : *frames_.source_levels(frame).front();
+    site.file = level.file();
+    site.line = level.line();
+  }
+  const bool by_offset = needs_address(frame) || (detail_ == Detail::Line && site.line == 0);
+  const Key key{frame.object(), symbol,           by_offset ? frame.offset() : FileOffset{0},
+                site.address,   site.file.data(), site.line};
+
+  const std::lock_guard lock(mutex_);
+  const auto [found, is_new] = ids_.try_emplace(key, sites_.size());
+  if (is_new) sites_.push_back(site);
+  return found->second;
+}
+
+}  // namespace perfly::profile
