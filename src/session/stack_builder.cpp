@@ -71,7 +71,7 @@ const Stack& StackBuilder::build(const Item& item, const perfdata::Sample& sampl
   } else if (wants_unwinding(item, sample)) {
     add_unwound(item, sample);
   } else {
-    if (header_.arch == Arch::Arm64) insert_link_register(item, sample);
+    if (header_.arch == Arch::Arm64 && header_.dialect == perfdata::Dialect::Perf) insert_link_register(item, sample);
     add(item, perfdata::CpuMode::User, chain_, Callers::ReturnAddresses);
   }
   if (!stack_.frames.empty()) resolver_.note_sample(stack_.frames.front().frame->holder(), stack_.is_cut());

@@ -8,6 +8,7 @@ from support.builder import DEFERRED_MARK, KERNEL_MARK, USER_MARK
 from support.environment import perfly
 
 WITH_CHAINS = builder.DEFAULT | builder.CALLCHAIN
+SIMPLEPERF_META_INFO = 129
 KERNEL_CHAIN = [0xFFFFFFFF81000010, 0xFFFFFFFF81000020]
 
 
@@ -76,3 +77,13 @@ def test_a_return_address_has_the_inlined_frames_and_line_of_its_call(tmp_path, 
     assert names(stacks(path)[0]) == ["callee", "ends_with_a_call", "main"]
     assert names(stacks(path, "--no-inline")[0]) == ["callee", "main"]
     assert "inlined_call.c:6" in perfly("script", "-i", path, "-F", "ip,sym,srcline", "--no-inline").stdout
+
+
+def test_a_simpleperf_copy_is_unwound_unless_simpleperf_did_it(tmp_path):
+    stepped = step_arm64_program(tmp_path, "-O2")
+    step = next(step for step in stepped.steps if len(step.callers) == 4)
+    recording, event = recording_of(stepped)
+    recording.features[SIMPLEPERF_META_INFO] = b"simpleperf_version\0001\0"
+    add_step(recording, event, step)
+    add_step(recording, event, step, callchain=[USER_MARK, step.pc, step.callers[3]])
+    assert addresses(recording, tmp_path) == [[step.pc, *step.callers], [step.pc, step.callers[3]]]
