@@ -65,7 +65,8 @@ void check_input_owner(const std::string& path) {
 InputOptions::~InputOptions() { finish(); }
 
 void InputOptions::declare_input(Options& options) {
-  options.value("-i,--input", "FILE", "the recording: a file, a directory, or - (default: perf.data)", path);
+  options.value("-i,--input", "FILE", "the recording: a file, a directory, an archive, or - (default: perf.data)",
+                path);
   options.flag("-f,--force", "read a file that another user owns", force);
   options.number("--jobs", "N", "threads to use (default: one for each CPU)", session_options.jobs);
 }
@@ -105,13 +106,14 @@ void InputOptions::declare_filters(Options& options, std::string_view letters) {
 session::Session& InputOptions::open() {
   if (path.empty()) path = default_input_path();
   if (!force) check_input_owner(path);
-  return open(std::make_unique<perfdata::Recording>(path));
+  return open(nullptr);
 }
 
 session::Session& InputOptions::open(std::unique_ptr<perfdata::Recording> recording) {
   session_options.on_progress = [this](uint64_t done, uint64_t total) { progress_.update(done, total); };
   session_options.symbols.on_download = [this](std::string_view line) { progress_.set_detail(line); };
-  session_ = std::make_unique<session::Session>(std::move(recording), session_options);
+  session_ = recording ? std::make_unique<session::Session>(std::move(recording), session_options)
+                       : std::make_unique<session::Session>(path, session_options);
   progress_.begin(session_->recording().name());
   return *session_;
 }

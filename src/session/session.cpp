@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "session/archive/unpack.h"
+#include "session/off_cpu.h"
 #include "session/pipeline.h"
 #include "session/preloader.h"
 #include "session/sequencer.h"
@@ -15,7 +17,17 @@ namespace {
 constexpr unsigned kMostDefaultJobs = 32;
 constexpr unsigned kMostJobs = 256;
 
-SessionOptions completed(SessionOptions options, const perfdata::Header& header) {
+SessionOptions completed(SessionOptions options, perfdata::Recording& recording, const UnpackedArchive* archive) {
+  const perfdata::Header& header = recording.header();
+  if (archive != nullptr) archive->offer_symbols(options.symbols);
+  if (options.wall) {
+    const perfdata::Event* off_cpu = find_off_cpu_event(header);
+    if (off_cpu == nullptr) {
+      throw Error::in_file(ErrorKind::Usage, recording.name(),
+                           "wall time needs a recording made with 'perfly record --off-cpu'");
+    }
+    recording.rename_event(off_cpu->index, kWallEventName);
+  }
   options.jobs = options.jobs == 0 ? std::min(available_cpus(), kMostDefaultJobs) : std::min(options.jobs, kMostJobs);
   options.symbols.arch = header.arch;
   options.symbols.kernel_release = header.machine.os_release;
@@ -29,20 +41,36 @@ struct Session::Pass {
 
   ObjectFinder finder;
   ThreadTable threads;
+  std::optional<OffCpuStage> off_cpu;
   std::optional<Sequencer> sequencer;
   std::optional<Preloader> preloader;
 };
 
-Session::Session(std::unique_ptr<perfdata::Recording> recording, SessionOptions options)
-    : recording_(std::move(recording)),
-      options_(completed(std::move(options), header())),
+struct Session::Input {
+  explicit Input(std::unique_ptr<perfdata::Recording> opened) : recording(std::move(opened)) {}
+  explicit Input(const std::string& path)
+      : archive(is_archive(path) ? std::make_unique<UnpackedArchive>(path) : nullptr),
+        recording(std::make_unique<perfdata::Recording>(archive ? archive->recording_path() : path)) {
+    if (archive) recording->rename(path);
+  }
+
+  std::unique_ptr<UnpackedArchive> archive;
+  std::unique_ptr<perfdata::Recording> recording;
+};
+
+Session::Session(Input input, SessionOptions options)
+    : archive_(std::move(input.archive)),
+      recording_(std::move(input.recording)),
+      options_(completed(std::move(options), *recording_, archive_.get())),
       objects_(options_.symbols, diagnostics()),
       unwind_tables_(diagnostics()),
       filter_(options_.filter, header()),
       pass_(std::make_unique<Pass>(header(), objects_)) {}
 
-Session::Session(const std::string& path, SessionOptions options)
-    : Session(std::make_unique<perfdata::Recording>(path), std::move(options)) {}
+Session::Session(const std::string& path, SessionOptions options) : Session(Input(path), std::move(options)) {}
+
+Session::Session(std::unique_ptr<perfdata::Recording> recording, SessionOptions options)
+    : Session(Input(std::move(recording)), std::move(options)) {}
 
 Session::~Session() = default;
 
@@ -55,6 +83,11 @@ void Session::preload_symbols() {
 void Session::start(Plan plan) {
   if (pass_->sequencer) throw Error(ErrorKind::Usage, "a session reads its recording only once");
   if (!plan.on_progress) plan.on_progress = options_.on_progress;
+  if (const perfdata::Event* off_cpu = find_off_cpu_event(header()); off_cpu != nullptr && !plan.file_order) {
+    const bool wants_side_band = std::exchange(plan.side_band, true);
+    plan.stages.insert(plan.stages.begin(),
+                       &pass_->off_cpu.emplace(header(), *off_cpu, options_.wall, wants_side_band));
+  }
   pass_->sequencer.emplace(*recording_, pass_->finder, pass_->threads, tally_, std::move(plan));
 }
 

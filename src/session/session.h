@@ -23,10 +23,13 @@
 
 namespace perfly::session {
 
+class UnpackedArchive;
+
 struct SessionOptions {
   symbols::SymbolOptions symbols;  // the session fills in what the recording says
   FilterOptions filter;            // analyses apply it, through Session::filter
   StackOptions stacks;
+  bool wall = false;  // make one event of the running and blocked time in a recording made with --off-cpu
   unsigned jobs = 0;  // threads; 0 for one on each CPU
   ProgressCallback on_progress;
 };
@@ -34,6 +37,7 @@ struct SessionOptions {
 class Session {
  public:
   Session(std::unique_ptr<perfdata::Recording> recording, SessionOptions options);
+  // Also opens what `perfly archive` wrote.
   Session(const std::string& path, SessionOptions options);
   ~Session();
 
@@ -74,8 +78,11 @@ class Session {
 
  private:
   struct Pass;
+  struct Input;
+  Session(Input input, SessionOptions options);
   void run_workers(Plan plan, std::span<Worker* const> workers);
 
+  std::unique_ptr<UnpackedArchive> archive_;
   std::unique_ptr<perfdata::Recording> recording_;
   SessionOptions options_;
   symbols::ObjectStore objects_;
