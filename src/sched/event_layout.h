@@ -49,14 +49,15 @@ class EventFields {
   // Nothing else may be called otherwise.
   bool is_whole() const { return raw_.size() >= layout.least_size; }
 
-  uint64_t number(const NumberField& field) const {
+  [[gnu::always_inline]] uint64_t number(const NumberField& field) const {
+    if (field.size == 4 && field.is_signed) return load<int32_t>(raw_.data() + field.offset, order_);
     return tracepoint::load_integer(raw_.data() + field.offset, field.size, field.is_signed, order_);
   }
-  int32_t number_or(const NumberField& field, int32_t absent) const {
+  [[gnu::always_inline]] int32_t number_or(const NumberField& field, int32_t absent) const {
     return field.size != 0 ? static_cast<int32_t>(number(field)) : absent;
   }
-  Tid tid(const NumberField& field) const { return Tid{static_cast<int32_t>(number(field))}; }
-  Bytes comm(const tracepoint::Field* field) const {
+  [[gnu::always_inline]] Tid tid(const NumberField& field) const { return Tid{static_cast<int32_t>(number(field))}; }
+  [[gnu::always_inline]] Bytes comm(const tracepoint::Field* field) const {
     return field != nullptr ? field->bytes(raw_).value_or(Bytes{}) : Bytes{};
   }
 

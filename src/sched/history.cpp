@@ -17,21 +17,15 @@ History::History(session::Session& session, HistoryOptions options)
 
 History::~History() = default;
 
-void History::join(session::Plan& plan) {
-  plan.side_band = true;
-  plan.stages.push_back(this);
-}
-
-void History::advance(session::Batch& batch) {
-  auto& rows = batch.attach<HistoryRows>();
+void History::follow(const session::Batch& batch, HistoryRows& rows) {
   rows.all.clear();
-  rows_ = &rows.all;
-  batch_ = &batch;
-  tracker_.advance(batch);
-  rows.cpu_count = tracker_.coverage().cpu_count;
+  turnstile_.pass(batch, [&] {
+    rows_ = &rows.all;
+    batch_ = &batch;
+    tracker_.follow(batch);
+    rows.cpu_count = tracker_.coverage().cpu_count;
+  });
 }
-
-void History::finish(session::Batch& batch) { tracker_.finish(batch); }
 
 History::IdleCause History::exchange_idle_cause(const Switch& change) {
   if (static_cast<size_t>(change.cpu) >= idle_causes_.size()) idle_causes_.resize(change.cpu + 1);

@@ -1,5 +1,4 @@
-// The rows of `sched timehist`: an ordered stage that attaches to each batch its selected switches, wake-ups and
-// migrations, for workers to print, and that sums up the switches.
+// The rows of `sched timehist`: the selected switches, wake-ups and migrations of each batch, and their summary.
 #pragma once
 
 #include <memory>
@@ -10,6 +9,7 @@
 #include "sched/selection.h"
 #include "sched/switch_stack.h"
 #include "sched/tracker.h"
+#include "sched/turnstile.h"
 
 namespace perfly::sched {
 
@@ -48,23 +48,24 @@ struct HistoryRow {
   int16_t from_cpu = 0, to_cpu = 0;
 };
 
-struct HistoryRows : session::Attachment {
+struct HistoryRows {
   std::vector<HistoryRow> all;
   uint32_t cpu_count = 0;
 };
 
-class History final : public session::Stage, private Observer {
+class History final : private Observer {
  public:
   History(session::Session& session, HistoryOptions options);
   ~History() override;
 
-  void join(session::Plan& plan);
-  void advance(session::Batch& batch) override;
-  void finish(session::Batch& batch) override;
+  // For the workers of a run with `side_band`, which must bring every batch. Replaces `rows`.
+  void follow(const session::Batch& batch, HistoryRows& rows);
+  // After the run.
+  void conclude() { tracker_.conclude(); }
 
   bool shows_call_chains() const { return options_.call_chains; }
   const Coverage& coverage() const { return tracker_.coverage(); }
-  // After the run.
+  // After `conclude`.
   RunSummary summary() const { return summarizer_.conclude(tracker_); }
 
  private:
@@ -85,6 +86,7 @@ class History final : public session::Stage, private Observer {
   HistoryOptions options_;
   Selection selection_;
   Tracker tracker_;
+  Turnstile turnstile_;
   RunSummarizer summarizer_;
   std::vector<IdleCause> idle_causes_;  // by CPU
   std::unique_ptr<SwitchStacks> idle_stacks_;

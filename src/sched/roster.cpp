@@ -4,6 +4,13 @@
 
 namespace perfly::sched {
 
+CommPattern::CommPattern(std::string_view name) {
+  if (name.size() > sizeof words_) return;
+  words_ = {};
+  std::memcpy(words_.data(), name.data(), name.size());
+  std::memset(masks_.data(), 0xff, std::min(name.size() + 1, sizeof masks_));
+}
+
 Thread& Roster::revise(ThreadLife& life) {
   Thread& thread = life.thread != nullptr ? threads_.emplace_back(*life.thread) : threads_.emplace_back();
   thread.serial = threads_.size() - 1;
@@ -24,13 +31,13 @@ ThreadLife& Roster::add(Tid tid, Bytes comm) {
   ThreadLife& life = lives_.emplace_back();
   Thread& thread = revise(life);
   thread.index = lives_.size() - 1;
-  thread.tid = tid;
+  thread.tid = life.tid = tid;
   if (const auto details = details_.find(tid); details != details_.end()) {
     thread.pid = details->second.pid;
     thread.parent = details->second.parent;
   }
   set_comm(thread, until_nul(comm));
-  by_tid_[tid] = &life;
+  by_tid_[tid] = recent(tid) = &life;
   return life;
 }
 
@@ -44,13 +51,16 @@ ThreadLife& Roster::add_idle(int32_t cpu) {
   return life;
 }
 
-ThreadLife& Roster::renamed(ThreadLife& life, Bytes comm) {
+ThreadLife& Roster::look_up(Tid tid, Bytes comm) {
+  const auto found = by_tid_.find(tid);
+  if (found == by_tid_.end()) return add(tid, comm);
+  ThreadLife& life = *(recent(tid) = found->second);
   const std::string_view text = until_nul(comm);
   if (text != life.thread->comm && !text.empty()) {
-    if (life.is_dead) return add(life.thread->tid, comm);
+    if (life.is_dead) return add(tid, comm);
     set_comm(revise(life), text);
   }
-  if (comm.size() == life.comm_field.size()) std::ranges::copy(comm, life.comm_field.begin());
+  life.comm = CommPattern(life.thread->comm);
   return life;
 }
 
@@ -65,13 +75,16 @@ void Roster::note_name(Pid pid, Tid tid, std::string_view name) {
   details_[tid].name = name;
   if (ThreadLife* life = living(tid); life != nullptr && life->thread->name != name) {
     set_comm(revise(*life), name);
-    life->comm_field = {};
+    life->comm = {};
   }
 }
 
 void Roster::note_fork(Pid pid, Tid tid, Tid parent) {
   if (!trusts_records_) return;
-  if (living(tid) == nullptr && by_tid_.erase(tid) > 0) details_.erase(tid);
+  if (living(tid) == nullptr && by_tid_.erase(tid) > 0) {
+    details_.erase(tid);
+    recent(tid) = nullptr;
+  }
   details_[tid].pid = pid;
   details_[tid].parent = parent;
   if (ThreadLife* life = living(tid); life != nullptr && !life->has_run) {

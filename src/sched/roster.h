@@ -12,10 +12,27 @@
 
 namespace perfly::sched {
 
+// A name as it lies in a tracepoint's 16 bytes, where anything may follow its end, for comparing in two steps.
+class CommPattern {
+ public:
+  CommPattern() = default;  // matches nothing
+  explicit CommPattern(std::string_view name);
+
+  bool matches(Bytes field) const {
+    if (field.size() != 16) return false;
+    return (((load<uint64_t>(field.data(), kHostOrder) & masks_[0]) ^ words_[0]) |
+            ((load<uint64_t>(field.data() + 8, kHostOrder) & masks_[1]) ^ words_[1])) == 0;
+  }
+
+ private:
+  std::array<uint64_t, 2> words_{1, 1}, masks_{};
+};
+
 // One life of a tid, and where the tracker has got to with it.
 struct ThreadLife {
   const Thread* thread = nullptr;
-  std::array<uint8_t, 16> comm_field{};  // as last seen, to notice a new name cheaply
+  Tid tid{};
+  CommPattern comm;
 
   uint64_t since = 0;  // when `activity` began
   Activity activity = Activity::Unknown;
@@ -38,10 +55,14 @@ struct ThreadLife {
 class Roster {
  public:
   // `comm` is the event's field for the thread's name, or empty to leave the name as it is.
-  ThreadLife& find(Tid tid, Bytes comm) {
-    const auto found = by_tid_.find(tid);
-    if (found == by_tid_.end()) return add(tid, comm);
-    return comm.empty() || has_comm(*found->second, comm) ? *found->second : renamed(*found->second, comm);
+  [[gnu::always_inline]] ThreadLife& find(Tid tid, Bytes comm) {
+    ThreadLife* life = recent(tid);
+    return life != nullptr && life->tid == tid && life->comm.matches(comm) ? *life : look_up(tid, comm);
+  }
+  // For events that need not keep names up to date. Null if it takes `find` to tell.
+  ThreadLife* find_quickly(Tid tid) {
+    ThreadLife* life = recent(tid);
+    return life != nullptr && life->tid == tid && !life->is_dead ? life : nullptr;
   }
   bool knows(Tid tid) const { return by_tid_.contains(tid); }
   // A new life, even if the tid had one.
@@ -66,15 +87,14 @@ class Roster {
     std::string name;
   };
 
-  static bool has_comm(const ThreadLife& life, Bytes comm) {
-    return comm.size() == life.comm_field.size() && std::memcmp(comm.data(), life.comm_field.data(), 16) == 0;
-  }
-  ThreadLife& renamed(ThreadLife& life, Bytes comm);
+  ThreadLife*& recent(Tid tid) { return recent_[static_cast<uint32_t>(raw(tid)) % recent_.size()]; }
+  ThreadLife& look_up(Tid tid, Bytes comm);
   void set_comm(Thread& thread, std::string_view comm) const;
   Thread& revise(ThreadLife& life);
   ThreadLife* living(Tid tid);
 
   absl::flat_hash_map<Tid, ThreadLife*> by_tid_;
+  std::array<ThreadLife*, 2048> recent_{};
   absl::flat_hash_map<Tid, Details> details_;
   std::deque<ThreadLife> lives_;
   std::deque<Thread> threads_;

@@ -84,6 +84,11 @@ TaskStates::TaskStates(const tracepoint::Format& sched_switch) {
   }
 }
 
+const TaskState& TaskStates::remember(uint64_t prev_state) {
+  const auto found = decoded_.find(prev_state);
+  return found != decoded_.end() ? found->second : decoded_[prev_state] = decode(prev_state);
+}
+
 TaskState TaskStates::decode(uint64_t prev_state) const {
   if (!has_table()) {
     return {std::to_string(static_cast<int64_t>(prev_state)), prev_state == 0 ? StateKind::Runnable : StateKind::Other};

@@ -4,6 +4,7 @@
 
 #include <absl/container/node_hash_map.h>
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -34,14 +35,16 @@ struct TaskState {
 class TaskStates {
  public:
   explicit TaskStates(const tracepoint::Format& sched_switch);
+  TaskStates(TaskStates&&) = default;
 
   // Without a table a state is shown as its number, and all but 0 are Other.
   bool has_table() const { return !letters_.empty(); }
   TaskState decode(uint64_t prev_state) const;
   // The same, remembered for as long as this object lives. For one thread at a time.
   const TaskState& operator[](uint64_t prev_state) {
-    const auto found = decoded_.find(prev_state);
-    return found != decoded_.end() ? found->second : decoded_[prev_state] = decode(prev_state);
+    Recent& recent = recent_[prev_state % recent_.size()];
+    if (recent.state == nullptr || recent.number != prev_state) recent = {prev_state, &remember(prev_state)};
+    return *recent.state;
   }
 
  private:
@@ -50,6 +53,13 @@ class TaskStates {
     std::string text;
   };
 
+  struct Recent {
+    uint64_t number;
+    const TaskState* state;
+  };
+
+  const TaskState& remember(uint64_t prev_state);
+
   std::vector<Letter> letters_;
   uint64_t mask_ = UINT64_MAX;
   std::string separator_ = "|";
@@ -57,6 +67,7 @@ class TaskStates {
   uint64_t preemption_bits_ = 0;
   std::string preemption_mark_;
   absl::node_hash_map<uint64_t, TaskState> decoded_;
+  std::array<Recent, 61> recent_{};  // a prime, so that single bits do not collide
 };
 
 }  // namespace perfly::sched

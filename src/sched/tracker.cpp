@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "perfdata/side_band.h"
+#include "sched/turnstile.h"
 #include "session/session.h"
 
 namespace perfly::sched {
@@ -47,12 +48,21 @@ void Tracker::join(session::Plan& plan) {
 }
 
 void Tracker::run() {
-  session::Plan plan;
-  plan.batch_size = 512;  // so that the items are still in the first cache when the stage reads them
-  join(plan);
-  session_.start(std::move(plan));
-  session::Batch batch;
-  while (session_.next(batch)) continue;
+  struct Follower final : session::Worker {
+    Follower(Tracker& tracker, Turnstile& turnstile) : tracker(tracker), turnstile(turnstile) {}
+    void process(const session::Batch& batch, TextBuffer& /*out*/) override {
+      turnstile.pass(batch, [&] { tracker.follow(batch); });
+    }
+    Tracker& tracker;
+    Turnstile& turnstile;
+  };
+  Turnstile turnstile;
+  session_.run({.side_band = true}, [&] { return std::make_unique<Follower>(*this, turnstile); });
+  conclude();
+}
+
+[[gnu::always_inline]] inline ThreadLife& Tracker::life_of(Tid tid, Bytes comm, Cpu& cpu) {
+  return tid == Tid{0} ? *cpu.idle : roster_.find(tid, comm);
 }
 
 void Tracker::add_cpus(size_t count) {
@@ -73,7 +83,7 @@ inline bool Tracker::spans_gap(const ThreadLife& life) const {
   return life.since < last_loss_ || (!life.is_followed && life.since < last_unpaired_);
 }
 
-inline void Tracker::end_interval(ThreadLife& life, bool is_known, int32_t cpu) {
+[[gnu::always_inline]] inline void Tracker::end_interval(ThreadLife& life, bool is_known, int32_t cpu) {
   if (life.has_begun && !life.is_dead && now_ > life.since) {
     observer_.on_interval(is_known ? Interval{life.thread, life.since, now_, life.activity, cpu, life.state, life.waker}
                                    : Interval{life.thread, life.since, now_, Activity::Unknown, -1, nullptr, nullptr});
@@ -156,8 +166,8 @@ void Tracker::learn_process(ThreadLife& life, const session::Item& item) {
       "the recording was made inside a pid namespace; thread ids are those of the host, and process ids are unknown");
 }
 
-inline void Tracker::take_switch(const session::Batch& batch, const session::Item& item, const EventFields& fields,
-                                 Cpu& cpu) {
+[[gnu::always_inline]] inline void Tracker::take_switch(const session::Batch& batch, const session::Item& item,
+                                                        const EventFields& fields, Cpu& cpu) {
   const EventLayout& layout = fields.layout;
   ThreadLife& previous = life_of(fields.tid(layout.tid), fields.comm(layout.comm), cpu);
   ThreadLife& next = life_of(fields.tid(layout.next_tid), fields.comm(layout.next_comm), cpu);
@@ -199,10 +209,12 @@ inline void Tracker::take_switch(const session::Batch& batch, const session::Ite
   observer_.on_switch(change);
 }
 
-inline ThreadLife& Tracker::current_life(const session::Item& item, const EventFields& fields, Cpu& cpu) {
+[[gnu::always_inline]] inline ThreadLife& Tracker::current_life(const session::Item& item, const EventFields& fields,
+                                                                Cpu& cpu) {
   Tid tid{fields.number_or(fields.layout.current_tid, 0)};
   if (tid == Tid{0} && item.thread->tid != Tid::None) tid = item.thread->tid;
   if (cpu.current != nullptr && cpu.current->thread->tid == tid) return *cpu.current;
+  if (ThreadLife* known = roster_.find_quickly(tid)) return *known;
   const bool takes_name = !roster_.knows(tid) && item.thread->named;
   return life_of(tid, takes_name ? as_bytes(*item.thread->comm) : Bytes{}, cpu);
 }
@@ -220,7 +232,8 @@ ThreadLife& Tracker::newborn(const EventFields& fields) {
   return *life;
 }
 
-inline void Tracker::take_wakeup(const session::Item& item, const EventFields& fields, Cpu& cpu) {
+[[gnu::always_inline]] inline void Tracker::take_wakeup(const session::Item& item, const EventFields& fields,
+                                                        Cpu& cpu) {
   const EventLayout& layout = fields.layout;
   const bool is_first = layout.role == EventRole::FirstWakeup;
   ThreadLife& woken = is_first ? newborn(fields) : life_of(fields.tid(layout.tid), fields.comm(layout.comm), cpu);
@@ -252,7 +265,8 @@ void Tracker::take_migration(const session::Item& item, const EventFields& field
                           fields.number_or(layout.to_cpu, -1), current_life(item, fields, cpu).thread, moved});
 }
 
-inline void Tracker::take_sample(const session::Batch& batch, const session::Item& item, const EventLayout& layout) {
+[[gnu::always_inline]] inline void Tracker::take_sample(const session::Batch& batch, const session::Item& item,
+                                                        const EventLayout& layout) {
   const EventFields fields(item, layout);
   if (!fields.is_whole() || static_cast<uint32_t>(fields.cpu) >= kMostCpus) [[unlikely]] {
     if (&item.layout_event() != item.event) return;
@@ -269,8 +283,8 @@ inline void Tracker::take_sample(const session::Batch& batch, const session::Ite
   if (cpu.current == nullptr) find_running(current_life(item, fields, cpu), cpu, fields.cpu);
   if (layout.role == EventRole::Runtime) {
     const Tid tid = fields.tid(layout.tid);
-    const ThreadLife& life =
-        cpu.current->thread->tid == tid ? *cpu.current : life_of(tid, fields.comm(layout.comm), cpu);
+    const ThreadLife* known = roster_.find_quickly(tid);
+    const ThreadLife& life = known != nullptr ? *known : life_of(tid, fields.comm(layout.comm), cpu);
     const int32_t where = life.activity == Activity::Running ? life.cpu : fields.cpu;
     observer_.on_runtime(*life.thread, item.time, where, fields.number(layout.runtime));
   } else if (layout.role == EventRole::Migration) {
@@ -307,7 +321,7 @@ void Tracker::take_side_band(const session::Item& item) {
   }
 }
 
-void Tracker::advance(session::Batch& batch) {
+void Tracker::follow(const session::Batch& batch) {
   for (const session::Item& item : batch.items) {
     batch.prefetch_after(item);
     if (!item.is_sample()) {
@@ -318,7 +332,7 @@ void Tracker::advance(session::Batch& batch) {
   }
 }
 
-void Tracker::finish(session::Batch& /*batch*/) {
+void Tracker::conclude() {
   coverage_.last_time = now_;
   coverage_.lost_events = session_.tally().lost();
   for (int32_t number = 0; const Cpu& cpu : cpus_) {

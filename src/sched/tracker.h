@@ -39,10 +39,14 @@ class Tracker final : public session::Stage {
 
   // Adds this stage, and asks for the records that are not samples, which the plan's workers will then see too.
   void join(session::Plan& plan);
+  // Reads the recording. The observer may be called on another thread.
   void run();
 
-  void advance(session::Batch& batch) override;
-  void finish(session::Batch& batch) override;
+  void advance(session::Batch& batch) override { follow(batch); }
+  void finish(session::Batch& /*batch*/) override { conclude(); }
+  // The same, for a caller that keeps the order itself. Its plan needs `side_band`.
+  void follow(const session::Batch& batch);
+  void conclude();
 
   const perfdata::Event& switch_event() const { return *layouts_.switch_event; }
 
@@ -74,7 +78,7 @@ class Tracker final : public session::Stage {
   void take_loss(const session::Item& item);
 
   void add_cpus(size_t count);
-  ThreadLife& life_of(Tid tid, Bytes comm, Cpu& cpu) { return tid == Tid{0} ? *cpu.idle : roster_.find(tid, comm); }
+  ThreadLife& life_of(Tid tid, Bytes comm, Cpu& cpu);
   ThreadLife& current_life(const session::Item& item, const EventFields& fields, Cpu& cpu);
   ThreadLife& newborn(const EventFields& fields);
   void learn_process(ThreadLife& life, const session::Item& item);

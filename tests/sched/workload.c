@@ -3,7 +3,7 @@
 //   sleeper           sleeps 10 times for 20 ms
 //   hog-a, hog-b      each use 150 ms of CPU 1, at the same time
 //   blocked           waits uninterruptibly for 100 ms, for a vfork child
-//   first, second     pass a byte along to `third`, which must then wait for `holder` to leave CPU 0 after 60 ms
+//   first, second     pass a byte along to `third`, which must then wait for `holder` to leave CPU 0 after about 60 ms
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>

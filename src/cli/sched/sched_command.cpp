@@ -12,6 +12,7 @@ Command sched_command() {
               "perfly sched summary\n"
               "perfly sched why --top 3",
           .subcommands = {
+              sched_record_subcommand(),
               sched_summary_subcommand(),
               sched_why_subcommand(),
               sched_latency_subcommand(),

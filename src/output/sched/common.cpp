@@ -1,38 +1,8 @@
 #include "output/sched/common.h"
 
-#include <array>
-
 #include "base/text.h"
 
 namespace perfly::output {
-namespace {
-
-// Each number below 1000 as three digits, after a point.
-constexpr std::array<std::array<char, 4>, 1000> kThousandths = [] {
-  std::array<std::array<char, 4>, 1000> table{};
-  const auto digit = [](int value) { return static_cast<char>('0' + value % 10); };
-  for (int value = 0; value < 1000; ++value) table[value] = {'.', digit(value / 100), digit(value / 10), digit(value)};
-  return table;
-}();
-
-void append_thousandths(TextBuffer& out, uint64_t value, size_t skipped) {
-  out.append(std::string_view(kThousandths[value].data() + skipped, 4 - skipped));
-}
-
-}  // namespace
-
-void append_sched_seconds(TextBuffer& out, uint64_t nanoseconds, size_t width) {
-  const uint64_t microseconds = nanoseconds / 1000;
-  out.decimal(microseconds / 1'000'000, std::max<size_t>(width, 7) - 7);
-  append_thousandths(out, microseconds / 1000 % 1000, 0);
-  append_thousandths(out, microseconds % 1000, 1);
-}
-
-void append_sched_milliseconds(TextBuffer& out, uint64_t nanoseconds, size_t width) {
-  const uint64_t microseconds = nanoseconds / 1000;
-  out.decimal(microseconds / 1000, std::max<size_t>(width, 4) - 4);
-  append_thousandths(out, microseconds % 1000, 0);
-}
 
 std::string sched_thread_label(const sched::Thread& thread) {
   if (thread.is_idle()) return thread.name;

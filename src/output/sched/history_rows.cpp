@@ -1,5 +1,6 @@
 #include "output/sched/history_rows.h"
 
+#include "base/digits.h"
 #include "base/text.h"
 #include "output/sched/common.h"
 #include "tracepoint/field_text.h"
@@ -62,9 +63,9 @@ void append_history_heading(TextBuffer& out, const HistoryColumns& columns, uint
               " ---------  ---------  ---------", "-----");
 }
 
-HistoryWriter::HistoryWriter(session::Session& session, const sched::History& history,
-                             const sched::HistoryOptions& options, const HistoryColumns& columns)
-    : columns_(columns), shows_wakeups_(options.wakeups) {
+HistoryWriter::HistoryWriter(session::Session& session, sched::History& history, const sched::HistoryOptions& options,
+                             const HistoryColumns& columns)
+    : history_(history), columns_(columns), shows_wakeups_(options.wakeups) {
   if (history.shows_call_chains() && !options.idle_only) {
     stacks_ = std::make_unique<sched::SwitchStacks>(session, options.max_stack);
   }
@@ -91,9 +92,8 @@ inline const sched::SwitchStack* HistoryWriter::stack_of(const session::Batch& b
 
 inline void HistoryWriter::append_start(TextBuffer& out, const sched::HistoryRow& row, uint32_t cpu_count) const {
   append_sched_seconds(out, row.time, 15);
-  out.append(" [");
-  out.decimal(row.cpu, 4, '0');
-  out.append("] ");
+  char* at = std::copy_n(" [", 2, out.reserve(2 * kShortNumberRoom));
+  out.commit(std::copy_n("] ", 2, write_short_decimal(at, row.cpu, 4, '0')));
   if (!columns_.cpu_visual) return;
   const size_t margin = row.kind == HistoryKind::Migration ? 2 : 1;
   const char switch_mark = row.thread->is_idle() ? 'i' : 's';
@@ -143,13 +143,13 @@ void HistoryWriter::append_other(TextBuffer& out, const sched::HistoryRow& row) 
 }
 
 void HistoryWriter::process(const session::Batch& batch, TextBuffer& out) {
-  const auto& rows = batch.attached<sched::HistoryRows>();
-  for (const sched::HistoryRow& row : rows.all) {
+  history_.follow(batch, rows_);
+  for (const sched::HistoryRow& row : rows_.all) {
     if (columns_.json) {
       write_history_row(out, row, stack_of(batch, row));
       continue;
     }
-    append_start(out, row, rows.cpu_count);
+    append_start(out, row, rows_.cpu_count);
     row.kind == HistoryKind::Switch ? append_switch(out, row, stack_of(batch, row)) : append_other(out, row);
     out.append('\n');
   }

@@ -34,7 +34,7 @@ void append_thread_runs(TextBuffer& out, const sched::ThreadRuns& runs, RunSumma
   } else {
     append_time(runs.shortest, 10);
     for (const uint64_t time : {runs.total / runs.count, runs.longest}) append_time(time, 11);
-    out.print(" {:7.2f} {:7}\n", runs.relative_error(), runs.migrations);
+    out.print("   {:5.2f} {:7}\n", runs.relative_error(), runs.migrations);
   }
 }
 
