@@ -22,6 +22,7 @@ ObservationReader::ObservationReader(const perfdata::Header& header, const Table
   const bool has_raw_exits = std::ranges::any_of(layouts_, is_exit_by(kByRawTracepoint));
   for (Layout& layout : layouts_) {
     if (has_raw_exits && is_exit_by(kByNamedTracepoint)(layout)) layout.kind = Kind::Redundant;
+    has_reports_ |= layout.kind == Kind::Report;
     has_calls_ |= layout.kind != Kind::Other;
   }
 }
@@ -73,7 +74,8 @@ bool ObservationReader::read_any(const session::Item& item, Observation& observa
   const Layout& layout = layouts_[item.event->index];
   if (!session::decode_tail(item, sample_)) return false;
   const Bytes raw = sample_.raw;
-  observation.values = reinterpret_cast<const uint8_t*>(values_.data());
+  observation.entry_time = item.time;
+  observation.registers = observation.result = reinterpret_cast<const uint8_t*>(values_.data());
   observation.source = layout.source;
   if (layout.kind == Kind::Report) return read_report(raw, observation);
 
@@ -81,6 +83,7 @@ bool ObservationReader::read_any(const session::Item& item, Observation& observa
   if (!number) return false;
   observation.number = static_cast<int32_t>(*number);
   observation.is_exit = layout.kind == Kind::Exit;
+  observation.is_entry = !observation.is_exit;
   observation.is_compat.reset();
   observation.notes = {};
   if (layout.kind == Kind::NamedEntry) return read_named_entry(layout, raw, observation);
@@ -96,16 +99,18 @@ bool ObservationReader::read_any(const session::Item& item, Observation& observa
 }
 
 bool ObservationReader::read_report(Bytes raw, Observation& observation) const {
-  report_head head{};
+  report_head head;
   if (raw.size() < sizeof head || order_ != kHostOrder) return false;
-  std::memcpy(&head, raw.data(), sizeof head);
+  std::memcpy(&head, raw.data(), offsetof(report_head, arguments));
+  if (head.notes_size > raw.size() - sizeof head) return false;
+  observation.is_entry = (head.flags & kReportEntry) != 0;
   observation.is_exit = (head.flags & kReportExit) != 0;
   observation.is_compat = (head.flags & kReportCompat) != 0;
   observation.number = head.number;
-  const size_t values_size = observation.is_exit ? sizeof(int64_t) : sizeof values_;
-  if (head.version != kReportVersion || !fits(sizeof head + values_size, head.notes_size, raw.size())) return false;
-  observation.values = raw.data() + sizeof head;
-  observation.notes = raw.subspan(sizeof head + values_size, head.notes_size);
+  if (observation.is_entry && head.entry_time != 0) observation.entry_time = head.entry_time;
+  observation.registers = raw.data() + offsetof(report_head, arguments);
+  observation.result = raw.data() + offsetof(report_head, result);
+  observation.notes = raw.subspan(sizeof head, head.notes_size);
   return true;
 }
 

@@ -20,10 +20,13 @@ enum ObservedBy : uint8_t { kByRawTracepoint = 1, kByNamedTracepoint = 2, kByRep
 
 struct Observation {
   ObservedBy source = kByRawTracepoint;
-  bool is_exit = false;
+  bool is_entry = false;
+  bool is_exit = false;           // a report may be both
   std::optional<bool> is_compat;  // if the event tells
   int32_t number = 0;
-  const uint8_t* values = nullptr;  // the result, or six registers: 64 bits each, in this machine's byte order
+  uint64_t entry_time = 0;
+  const uint8_t* registers = nullptr;  // six of 64 bits, in this machine's byte order
+  const uint8_t* result = nullptr;
   Bytes notes;
 };
 
@@ -33,6 +36,7 @@ class ObservationReader {
   ObservationReader(const perfdata::Header& header, const Tables& native, size_t string_size);
 
   bool has_calls() const { return has_calls_; }
+  bool has_reports() const { return has_reports_; }
   bool tells_of_calls(const perfdata::Event& event) const { return layouts_[event.index].kind != Kind::Other; }
   // True for a syscalls:sys_exit_* event that repeats raw_syscalls:sys_exit.
   bool is_redundant(const perfdata::Event& event) const { return layouts_[event.index].kind == Kind::Redundant; }
@@ -46,9 +50,11 @@ class ObservationReader {
     const uint8_t* number = item.record.data + layout.usual_number_offset;
     observation.source = kByRawTracepoint;
     observation.is_exit = layout.kind == Kind::Exit;
+    observation.is_entry = !observation.is_exit;
+    observation.entry_time = item.time;
     observation.is_compat.reset();
     observation.number = static_cast<int32_t>(load<int64_t>(number, kHostOrder));
-    observation.values = number + sizeof(int64_t);
+    observation.registers = observation.result = number + sizeof(int64_t);
     observation.notes = {};
     return true;
   }
@@ -83,6 +89,7 @@ class ObservationReader {
   size_t string_size_;
   ByteOrder order_;
   bool has_calls_ = false;
+  bool has_reports_ = false;
   std::vector<Layout> layouts_;
   perfdata::Sample sample_;
   std::array<uint64_t, 6> values_{};

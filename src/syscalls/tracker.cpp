@@ -60,8 +60,10 @@ Tracker::EventUse Tracker::use_of(const perfdata::Event& event) const {
   const Selection& selection = options_.selection;
   if (reader_.tells_of_calls(event)) {
     const bool is_named = !selection.events().empty() && selection.takes_event(event.name);
-    if (is_named && !options_.calls) return EventUse::Shown;
-    return options_.calls && !reader_.is_redundant(event) ? EventUse::Calls : EventUse::Ignored;
+    const bool is_source =
+        options_.calls && !reader_.is_redundant(event) && !(reader_.has_reports() && event.is_tracepoint());
+    if (!is_source) return is_named ? EventUse::Shown : EventUse::Ignored;
+    return is_named ? EventUse::CallsAndShown : EventUse::Calls;
   }
   if (event.attr.type == perfdata::event_type::kSoftware) {
     const uint64_t config = event.attr.config;
@@ -149,13 +151,17 @@ bool Tracker::passes_view_filter(const session::Item& item) {
 
 [[gnu::always_inline]] inline void Tracker::take_sample(const session::Batch& batch, const session::Item& item) {
   const EventUse use = uses_[item.event->index];
-  if (origin_ == 0) origin_ = item.time;
+  const bool is_first = origin_ == 0;
+  if (is_first) origin_ = item.time;
   if (use == EventUse::Ignored) return;
   quiet_rounds_ = 0;
-  if (use != EventUse::Calls) return take_event(batch, item, use);
+  if (use != EventUse::Calls) take_event(batch, item, use);
+  if (use != EventUse::Calls && use != EventUse::CallsAndShown) return;
   if (!reader_.read(item, observation_)) return count_short_sample(batch, item);
   ThreadState& state = state_of(*item.thread);
-  observation_.is_exit ? take_exit(state, item) : take_entry(state, item);
+  if (is_first) origin_ = observation_.entry_time;
+  if (observation_.is_entry) take_entry(state, item);
+  if (observation_.is_exit) take_exit(state, item);
 }
 
 void Tracker::count_short_sample(const session::Batch& batch, const session::Item& item) {
@@ -261,9 +267,9 @@ void Tracker::take_loss(const session::Item& item, uint64_t count) {
   step.comm = item.thread->comm;
   step.call.signature = &tables.signature(observation_.number);
   step.call.number = observation_.number;
-  step.call.has_entry = !observation_.is_exit;
+  step.call.has_entry = observation_.is_entry;
   step.call.has_result = false;
-  step.call.entry_time = step.call.exit_time = item.time;
+  step.call.entry_time = step.call.exit_time = observation_.entry_time;
 }
 
 [[gnu::always_inline]] inline void Tracker::take_entry(ThreadState& state, const session::Item& item) {
@@ -278,7 +284,7 @@ void Tracker::take_loss(const session::Item& item, uint64_t count) {
   if (state.observed_by != 0) abandon(state);
   begin_call(state, item);
   if (options_.labels) {
-    std::memcpy(call.registers.data(), observation_.values, sizeof call.registers);
+    std::memcpy(call.registers.data(), observation_.registers, sizeof call.registers);
     append_bytes(state.notes, observation_.notes);
     if (state.is_selected) add_labels(state);
     if (call.signature->effect == Effect::Close) state.process->files.close(static_cast<int32_t>(call.registers[0]));
@@ -323,11 +329,11 @@ void Tracker::adopt_exec(ThreadState& state, const session::Item& item) {
   state.observed_by = 0;
   if (unshown_ == &state) unshown_ = nullptr;
   call.has_result = true;
-  call.result = load<int64_t>(observation_.values, kHostOrder);
+  call.result = load<int64_t>(observation_.result, kHostOrder);
   call.exit_time = item.time;
 
   if (options_.labels) {
-    append_bytes(state.notes, observation_.notes);
+    if (!observation_.is_entry) append_bytes(state.notes, observation_.notes);
     call.notes = state.notes;
     if (call.has_entry && call.signature->effect != Effect::None) state.process->files.apply(call);
   }

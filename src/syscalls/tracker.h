@@ -84,7 +84,7 @@ class Tracker : public session::Stage {
   uint64_t lost() const { return lost_; }
 
  private:
-  enum class EventUse : uint8_t { Ignored, Calls, Shown, Fault };
+  enum class EventUse : uint8_t { Ignored, Calls, CallsAndShown, Shown, Fault };
 
   struct Process {
     OpenFiles files;

@@ -1,18 +1,19 @@
 // What the BPF program is told and what it reports, as C so that both sides read one definition.
-// A report is the RAW part of a sample of the event `perfly:syscall`: a report_head, six arguments or one result
-// (64 bits each), then notes.
+// A report is the RAW part of a sample of the event `perfly:syscall`: a report_head, then notes.
 #pragma once
 
 #include <linux/types.h>
 
-enum { kReportVersion = 1 };
-enum { kReportExit = 1, kReportCompat = 2 };
+// A report may tell of both the entry and the exit.
+enum { kReportEntry = 1, kReportExit = 2, kReportCompat = 4 };
 
 struct report_head {
-  __u8 version;
-  __u8 flags;
+  __u16 flags;
   __u16 notes_size;
   __s32 number;
+  __u64 entry_time;  // CLOCK_MONOTONIC; 0 if it is the time of the sample
+  __u64 arguments[6];
+  __s64 result;
 };
 
 enum {
@@ -55,7 +56,11 @@ struct capture_step {
 };
 
 enum { kMaxCaptureSteps = 4, kMaxCaptureSize = 4096, kPlannedNumbers = 1024 };
-enum { kPlanWanted = 1, kPlanExec = 2 };
+enum {
+  kPlanWanted = 1,
+  kPlanExec = 2,
+  kPlanDeferred = 4,  // the entry is reported with the exit, unless the thread leaves its CPU before that
+};
 
 // One for each call number of the native ABI, then one for each of the 32-bit ABI. The last of each stands for all
 // larger numbers too.

@@ -72,9 +72,9 @@ static void opening(void) {
   expect("lseek(fd: 4<$>, offset: -2, whence: END) = 1");
   CALL(renameat2, AT_FDCWD, P("made"), AT_FDCWD, P("moved"), RENAME_NOREPLACE);
   expect("renameat2(olddfd: CWD, oldname: \"made\", newdfd: CWD, newname: \"moved\", flags: NOREPLACE) = 0");
-  char target[64];
+  char target[64] = "link";
   CALL(symlinkat, P("moved"), AT_FDCWD, P("link"));
-  CALL(readlinkat, AT_FDCWD, P("link"), P(target), sizeof target);
+  CALL(readlinkat, AT_FDCWD, P(target), P(target), sizeof target);
   expect("readlinkat(dfd: CWD, pathname: \"link\", buf: \"moved\", bufsiz: 64) = 5");
   CALL(close_range, 4, ~0U);
   CALL(close, 4);

@@ -20,9 +20,10 @@ kill -TERM $tracer; wait $tracer; echo "$tracer $?" > tracer
 for _ in $(seq 50); do [ "$(loaded)" = 0 ] && break; sleep 0.1; done
 loaded > loaded_after
 
-./perfly trace -a --no-bpf -e openat,write -o fallback.txt -- sleep 0.5 2> fallback.err
 kill $bystander
+./perfly trace -a --no-bpf -e openat,write,poll --duration 0 -o fallback.txt -- cat /proc/uptime 2> fallback.err
 unshare -pf --mount-proc ./perfly trace -e chdir -o namespace.txt sh -c 'cd /dev; (cd /sys)'
+echo 2 > /proc/sys/kernel/perf_event_paranoid
 setpriv --bounding-set -bpf,-sys_admin ./perfly trace -e chdir -o refused.txt sh -c 'cd /dev' 2> refused.err
 setpriv --reuid 65534 ./perfly trace true 2> user.err
 cp *.json *.txt *.err loaded_* tracer "$out"
@@ -40,7 +41,7 @@ def test_in_a_guest(guest_run, tmp_path, kernel):
     assert status == 0
     assert any(call.get("details", {}).get("fd", {}).get("target") == "/proc/uptime" for call in calls)
     assert tracer not in {call["pid"] for call in calls}
-    assert (int(text["loaded_during"]), int(text["loaded_after"])) == (3, 0)
+    assert (int(text["loaded_during"]), int(text["loaded_after"])) == (4, 0)
 
     assert re.search(r"cat/\d+ openat\(dfd: CWD, filename: 0x\w+, flags: RDONLY\) += 3", text["fallback.txt"])
     assert "perfly/" not in text["fallback.txt"]

@@ -116,6 +116,18 @@ def test_tracepoints_come_between_the_calls():
     assert_in_order([*expected, " ... [continued]: execve()) = 0"], lines)
 
 
+@pytest.mark.parametrize("source", ["--bpf", "--no-bpf"])
+def test_a_calls_own_tracepoint_can_be_shown_beside_calls(source):
+    lines = trace(source, "-e", "exit_group,syscalls:sys_enter_write", "sh", "-c", "echo hi")
+    assert [line.split("(")[0] for line in lines] == ["syscalls:sys_enter_write", "exit_group"]
+
+
+def test_a_call_that_blocks_has_its_whole_duration():
+    output = perfly("trace", "--json", "-e", "read", "sh", "-c", "(sleep 0.2; echo late) | cat").stderr
+    (call,) = (call for call in objects_in(output) if call["args"]["buf"] == "late\n")
+    assert call["duration"] > 50e6
+
+
 def test_page_faults_are_resolved(calls_program, tmp_path):
     lines = trace("--no-syscalls", "-F", "all", calls_program, cwd=tmp_path)
     assert_in_order([f"minfault [$] => {calls_program}@lines+0x$ (d.)"], lines)

@@ -19,6 +19,17 @@ void add_capture_steps(capture_plan& plan, const Signature& call, size_t string_
   }
 }
 
+// Nothing else may depend on the entry's place in time, and the input must be the same at exit. Calls write to the
+// structures that they are given, and programs have readlink write over its path.
+bool may_defer_entry(const Signature& call, const capture_plan& plan) {
+  const std::span steps(plan.steps, plan.step_count);
+  const bool returns_data = std::ranges::count(steps, kCaptureReturned, &capture_step::kind) != 0;
+  const auto may_change = [&](const capture_step& step) {
+    return step.is_output == 0 && (step.kind == kCaptureFixed || returns_data);
+  };
+  return call.effect == Effect::None && std::ranges::none_of(steps, may_change);
+}
+
 }  // namespace
 
 WantedCalls::WantedCalls(const Interest& interest, const Tables& tables)
@@ -37,6 +48,7 @@ std::vector<capture_plan> make_capture_plans(const Interest& interest, MachineTa
       if (call.effect == Effect::Exec) plan.flags |= kPlanExec;
       if (wanted.contains(call, number)) plan.flags |= kPlanWanted;
       if (interest.decodes) add_capture_steps(plan, call, interest.string_size);
+      if (!interest.shows_events && may_defer_entry(call, plan)) plan.flags |= kPlanDeferred;
     }
   }
   return plans;

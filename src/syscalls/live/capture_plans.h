@@ -12,6 +12,7 @@ struct Interest {
   Selection selection;
   bool decodes = true;  // false for a summary, which needs neither memory nor descriptors
   size_t string_size = 32;
+  bool shows_events = false;  // which may fall between a call's entry and its exit
 };
 
 // Whether a call must be observed: it is selected, or it changes what the descriptors of selected calls refer to.

@@ -4,6 +4,8 @@
 #include <linux/perf_event.h>
 #include <unistd.h>
 
+#include <ctime>
+
 #include "base/error.h"
 #include "syscalls/live/call_tracepoints.h"
 #include "syscalls/live/queued_stream.h"
@@ -72,6 +74,7 @@ LiveTrace::LiveTrace(LiveOptions options, const TrackerOptions& tracking, Diagno
   capture::CaptureOptions& capture = options.capture;
   capture.target.inherit = capture.target.inherit.value_or(true);
   capture.separate_tracking = true;
+  capture.sampling.clock = CLOCK_MONOTONIC;  // the one that BPF can read
   for (std::string& name : fault_events(tracking.minor_faults, tracking.major_faults))
     capture.events.push_back({std::move(name)});
   try {
@@ -89,6 +92,7 @@ LiveTrace::LiveTrace(LiveOptions options, const TrackerOptions& tracking, Diagno
 
   const capture::Target& target = capture.target;
   std::vector<Pid> processes;
+  processes.reserve(target.pids.size() + target.tids.size() + 1);
   for (const Pid pid : target.pids) processes.push_back(capture::process_of(main_thread_of(pid)));
   for (const Tid tid : target.tids) processes.push_back(capture::process_of(tid));
   if (!target.command.empty()) processes.push_back(capture_->command_pid());
@@ -102,8 +106,8 @@ LiveTrace::~LiveTrace() { stream_->stop(); }
 void LiveTrace::choose_call_events(LiveOptions& options, const TrackerOptions& tracking) {
   MachineTables tables(running_arch());
   tracking.selection.check(tables);
-  const Interest interest{tracking.selection, tracking.labels, tracking.string_size};
   std::vector<capture::EventRequest>& events = options.capture.events;
+  const Interest interest{tracking.selection, tracking.labels, tracking.string_size, !events.empty()};
   if (options.use_bpf) {
     try {
       probe_.emplace(probe_target_for(options.capture.target, tracking), make_capture_plans(interest, tables));

@@ -2,6 +2,7 @@
 //
 // The program knows no call by name: a plan for each number, made from the tables, says what to read. Memory cannot
 // be faulted in from here, so what is unreadable at entry is read again at exit, when the call itself has touched it.
+// Writing a report costs more than most calls do, so a call that does not block has one report rather than two.
 // The functions that are not static are verified once, not at each use, which keeps loading quick.
 #include <linux/bpf.h>
 
@@ -23,9 +24,11 @@ enum verdict { kUndecided, kTraced, kTracedFromExec, kUntraced };
 
 struct thread_state {
   __u64 arguments[6];
+  __u64 entry_time;
   __s32 number;
   __u8 verdict;
   __u8 is_in_call;
+  __u8 is_deferred;
   __u8 is_compat;
   __u8 unread_steps;  // a bit for each
 };
@@ -66,10 +69,11 @@ struct {
   __type(value, struct capture_plan);
 } plans SEC(".maps");
 
-// Entry and exit have one each. Neither program runs twice at once on a CPU, but one may preempt the other.
+// Each program has one. None runs twice at once on a CPU, but one may preempt another.
+enum draft_owner { kEntryDraft, kExitDraft, kSwitchDraft, kDraftCount };
 struct {
   __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-  __uint(max_entries, 2);
+  __uint(max_entries, kDraftCount);
   __type(key, __u32);
   __type(value, struct draft);
 } drafts SEC(".maps");
@@ -308,25 +312,63 @@ static __always_inline const struct capture_plan* plan_for(const struct thread_s
   return bpf_map_lookup_elem(&plans, &index);
 }
 
-static __always_inline struct draft* start_draft(const struct thread_state* state, __u32 is_exit, __u32 values_size) {
-  struct draft* draft = bpf_map_lookup_elem(&drafts, &is_exit);
+static __always_inline struct report_head* head_of(struct draft* draft) { return (struct report_head*)draft->bytes; }
+
+static __always_inline struct draft* start_draft(const struct thread_state* state, __u32 owner) {
+  struct draft* draft = bpf_map_lookup_elem(&drafts, &owner);
   if (!draft) return 0;
   draft->word_size = state->is_compat ? 4 : 8;
-  draft->size = sizeof(struct report_head) + values_size;
+  draft->size = sizeof(struct report_head);
+  head_of(draft)->flags = state->is_compat ? kReportCompat : 0;
+  head_of(draft)->number = state->number;
   return draft;
 }
 
-static __always_inline int send_draft(void* context, struct draft* draft, const struct thread_state* state, __u32 flags,
-                                      __u32 values_size) {
+static __always_inline void add_entry(struct draft* draft, struct thread_state* state,
+                                      const struct capture_plan* plan) {
+  struct report_head* head = head_of(draft);
+  head->flags |= kReportEntry;
+  head->entry_time = state->entry_time;
+  __builtin_memcpy(head->arguments, state->arguments, sizeof state->arguments);
+  state->unread_steps = 0;
+  for (__u32 index = 0; index < kMaxCaptureSteps && index < plan->step_count; ++index) {
+    const struct capture_step* step = &plan->steps[index];
+    if (!step->is_output && take_step(draft, state, step, 0) != 0) state->unread_steps |= 1 << index;
+  }
+}
+
+static __always_inline void add_exit_memory(struct draft* draft, const struct thread_state* state,
+                                            const struct capture_plan* plan) {
+  const __s64 result = head_of(draft)->result;
+  for (__u32 index = 0; index < kMaxCaptureSteps && index < plan->step_count; ++index) {
+    const struct capture_step* step = &plan->steps[index];
+    draft->result = result;
+    if (step->is_output) {
+      if (result >= 0 || result < -kLargestErrno) take_step(draft, state, step, kNoteOutput);
+    } else if (state->unread_steps >> index & 1) {
+      if ((plan->flags & kPlanExec) && result == 0) {
+        take_step_after_exec(draft, bpf_get_current_task_btf(), step);
+      } else {
+        take_step(draft, state, step, kNoteAgain);
+      }
+    }
+  }
+}
+
+static __always_inline int send_draft(void* context, struct draft* draft) {
   __u64 size = draft->size;
-  struct report_head* head = (struct report_head*)draft->bytes;
-  head->version = kReportVersion;
-  head->flags = flags | (state->is_compat ? kReportCompat : 0);
-  head->notes_size = size - sizeof *head - values_size;
-  head->number = state->number;
+  head_of(draft)->notes_size = size - sizeof(struct report_head);
   OPAQUE(size);
   if (size <= sizeof draft->bytes) bpf_perf_event_output(context, &reports, BPF_F_CURRENT_CPU, draft->bytes, size);
   return 0;
+}
+
+static __always_inline int send_entry(void* context, struct thread_state* state, const struct capture_plan* plan,
+                                      __u32 owner) {
+  struct draft* draft = start_draft(state, owner);
+  if (!draft) return 0;
+  add_entry(draft, state, plan);
+  return send_draft(context, draft);
 }
 
 SEC("tp_btf/sys_enter")
@@ -334,6 +376,7 @@ int perfly_enter(__u64* context) {
   struct task_struct* task = bpf_get_current_task_btf();
   struct thread_state* state = traced_state(task);
   if (!state) return 0;
+  state->is_deferred = 0;
   state->number = (__s32)context[1];
   state->is_compat = is_compat_call(task);
   state->is_in_call = 1;
@@ -343,15 +386,20 @@ int perfly_enter(__u64* context) {
   if (state->verdict != kTraced || !(plan->flags & kPlanWanted)) return 0;
 
   read_arguments((struct pt_regs*)context[0], state);
-  struct draft* draft = start_draft(state, 0, sizeof state->arguments);
-  if (!draft) return 0;
-  __builtin_memcpy(draft->bytes + sizeof(struct report_head), state->arguments, sizeof state->arguments);
-  state->unread_steps = 0;
-  for (__u32 index = 0; index < kMaxCaptureSteps && index < plan->step_count; ++index) {
-    if (!plan->steps[index].is_output && take_step(draft, state, &plan->steps[index], 0) != 0)
-      state->unread_steps |= 1 << index;
-  }
-  return send_draft(context, draft, state, 0, sizeof state->arguments);
+  state->entry_time = plan->flags & kPlanDeferred ? bpf_ktime_get_ns() : 0;
+  if (!(plan->flags & kPlanDeferred)) return send_entry(context, state, plan, kEntryDraft);
+  asm volatile("" ::: "memory");  // a switch may come at any moment, and must find the state whole
+  state->is_deferred = 1;
+  return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int perfly_switch(__u64* context) {
+  struct thread_state* state = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), 0, 0);
+  if (!state || !state->is_deferred) return 0;
+  state->is_deferred = 0;
+  const struct capture_plan* plan = plan_for(state);
+  return plan ? send_entry(context, state, plan, kSwitchDraft) : 0;
 }
 
 SEC("tp_btf/sys_exit")
@@ -360,7 +408,8 @@ int perfly_exit(__u64* context) {
   struct thread_state* state = traced_state(task);
   if (!state || state->verdict != kTraced) return 0;
   const int has_entry = state->is_in_call;
-  state->is_in_call = 0;
+  const int is_deferred = state->is_deferred;
+  state->is_in_call = state->is_deferred = 0;
   if (!has_entry) {
     state->number = number_at_exit((struct pt_regs*)context[0]);
     state->is_compat = is_compat_call(task);
@@ -368,24 +417,13 @@ int perfly_exit(__u64* context) {
   const struct capture_plan* plan = plan_for(state);
   if (!plan || !(plan->flags & kPlanWanted)) return 0;
 
-  const __s64 result = (__s64)context[1];
-  struct draft* draft = start_draft(state, 1, sizeof result);
+  struct draft* draft = start_draft(state, kExitDraft);
   if (!draft) return 0;
-  __builtin_memcpy(draft->bytes + sizeof(struct report_head), &result, sizeof result);
-  for (__u32 index = 0; has_entry && index < kMaxCaptureSteps && index < plan->step_count; ++index) {
-    const struct capture_step* step = &plan->steps[index];
-    draft->result = result;
-    if (step->is_output) {
-      if (result >= 0 || result < -kLargestErrno) take_step(draft, state, step, kNoteOutput);
-    } else if (state->unread_steps >> index & 1) {
-      if ((plan->flags & kPlanExec) && result == 0) {
-        take_step_after_exec(draft, task, step);
-      } else {
-        take_step(draft, state, step, kNoteAgain);
-      }
-    }
-  }
-  return send_draft(context, draft, state, kReportExit, sizeof result);
+  head_of(draft)->flags |= kReportExit;
+  head_of(draft)->result = (__s64)context[1];
+  if (is_deferred) add_entry(draft, state, plan);
+  if (has_entry) add_exit_memory(draft, state, plan);
+  return send_draft(context, draft);
 }
 
 SEC("tp_btf/sched_process_fork")

@@ -23,7 +23,7 @@ extern "C" [[gnu::visibility("hidden")]] const char perfly_probe_begin[], perfly
 namespace perfly::syscalls {
 namespace {
 
-constexpr const char* kAttachedPrograms[] = {"perfly_fork", "perfly_exit", "perfly_enter"};
+constexpr const char* kAttachedPrograms[] = {"perfly_fork", "perfly_switch", "perfly_exit", "perfly_enter"};
 
 void check_bpf(int outcome, std::string_view action) {
   if (outcome < 0) throw Error::from_errno(action, -outcome);
