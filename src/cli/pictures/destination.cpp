@@ -1,0 +1,48 @@
+#include "cli/pictures/destination.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/console.h"
+
+namespace perfly::cli {
+namespace {
+
+bool is_part_of_recording(const std::string& path, const std::string& recording) {
+  struct stat target{}, input{};
+  if (stat(path.c_str(), &target) != 0 || !S_ISREG(target.st_mode)) return false;
+  if ((recording == "-" ? fstat(STDIN_FILENO, &input) : stat(recording.c_str(), &input)) != 0) return false;
+  if (S_ISDIR(input.st_mode)) {
+    const std::unique_ptr<char, decltype(&std::free)> real(realpath(path.c_str(), nullptr), &std::free);
+    const std::string name(base_name(real ? real.get() : path.c_str()));
+    const bool has_records = name == "data" || (name.starts_with("data.") && parse_unsigned(name.substr(5)));
+    if (!has_records || stat((recording + '/' + name).c_str(), &input) != 0) return false;
+  }
+  return input.st_dev == target.st_dev && input.st_ino == target.st_ino;
+}
+
+}  // namespace
+
+Destination::Destination(std::string path, std::span<const std::string> recordings) : path_(std::move(path)) {
+  if (path_ == "-") return;
+  if (path_.empty()) throw Error(ErrorKind::Usage, "-o needs the name of a file, or - for standard output");
+  for (const std::string& recording : recordings) {
+    if (is_part_of_recording(path_, recording.empty() ? "perf.data" : recording)) {
+      throw Error::in_file(ErrorKind::Usage, path_, "is the recording itself; give -o another name");
+    }
+  }
+  is_file_ = !file_.emplace(path_).temporary_path().empty();
+}
+
+Output Destination::output() const { return file_ ? file_->output() : standard_output(); }
+
+void Destination::commit() {
+  if (file_) file_->commit();
+}
+
+}  // namespace perfly::cli

@@ -1,0 +1,57 @@
+#include "base/text.h"
+#include "capture/capture_options.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/pictures/destination.h"
+#include "cli/pictures/flamegraph_options.h"
+#include "cli/pictures/passing_recording.h"
+
+namespace perfly::cli {
+namespace {
+
+class FlameGraphAction final : public Action {
+ public:
+  void declare(Options& options) override {
+    input_.declare_input(options);
+    options.value("-o,--output", "FILE", "where to write, or - (default: flamegraph.svg)", path_);
+    declare_flamegraph_options(options, graph_);
+    recording_.declare(options);
+    input_.declare_selection(options);
+  }
+
+  int run(const Arguments& command) override {
+    Destination destination(path_, {&input_.path, 1});
+    return recording_.with(command, input_, [&] {
+      session::Session& session = input_.open();
+      const profile::StackProfile profile = input_.collect(session, input_.profile_options());
+      const profile::EventStacks shown = shown_event(session, profile);
+      hint_without_stacks(session, shown.measure());
+      if (graph_.title.empty()) graph_.title = command.empty() ? session.recording().name() : join(command, " ");
+      graph_.off_cpu = shown.measure().name == capture::kOffCpuEventName;
+      output::write_flamegraph({&shown, 1}, graph_, destination.output());
+      destination.commit();
+      input_.finish();
+      if (destination.is_file()) tell("wrote " + path_);
+    });
+  }
+
+ private:
+  StackInput input_;
+  PassingRecording recording_;
+  output::FlameGraphOptions graph_;
+  std::string path_ = "flamegraph.svg";
+};
+
+}  // namespace
+
+Command flamegraph_command() {
+  return {.name = "flamegraph",
+          .summary = "Draw a flame graph of a recording, or of a command, as SVG",
+          .operands = "[-- COMMAND...]",
+          .examples =
+              "perfly flamegraph -i perf.data -o graph.svg\nperfly flamegraph -- make -j8\n"
+              "perfly flamegraph --off-cpu -- ./server",
+          .make = make_action<FlameGraphAction>};
+}
+
+}  // namespace perfly::cli

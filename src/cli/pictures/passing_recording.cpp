@@ -1,0 +1,83 @@
+#include "cli/pictures/passing_recording.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "cli/capture/run_record.h"
+
+namespace perfly::cli {
+namespace {
+
+class PassingFolder {
+ public:
+  PassingFolder() {
+    const char* parent = std::getenv("TMPDIR");
+    path_ = std::string(parent != nullptr && *parent != '\0' ? parent : "/tmp") + "/perfly-XXXXXX";
+    if (mkdtemp(path_.data()) == nullptr) throw Error::from_errno("a temporary folder in $TMPDIR", errno);
+  }
+  PassingFolder(const PassingFolder&) = delete;
+  PassingFolder& operator=(const PassingFolder&) = delete;
+  ~PassingFolder() {
+    unlink(file().c_str());
+    rmdir(path_.c_str());
+  }
+
+  std::string file() const { return path_ + "/perf.data"; }
+
+ private:
+  std::string path_;
+};
+
+}  // namespace
+
+void PassingRecording::declare(Options& options) {
+  options.value("-F,--freq", "HZ", "with a command: samples a second", frequency_);
+  options.value("--call-graph", "METHOD", "with a command: how stacks are recorded (default: fp)", call_graph_);
+  options.stop_at_first_operand();
+}
+
+Arguments PassingRecording::record_arguments(const Arguments& command, const StackInput& input) const {
+  Arguments arguments{"-o", input.path, "--quiet", "--no-buildid-cache", "--sample-cpu", "--call-graph"};
+  arguments.push_back(call_graph_.empty() ? "fp" : call_graph_);
+  if (!frequency_.empty()) arguments.insert(arguments.end(), {"-F", frequency_});
+  if (!input.event.empty()) arguments.insert(arguments.end(), {"-e", input.event});
+  if (input.off_cpu || input.session_options.wall) {
+    if (input.event.empty()) arguments.insert(arguments.end(), {"-e", "cpu-clock"});
+    arguments.emplace_back("--off-cpu");
+  }
+  arguments.emplace_back("--");
+  arguments.insert(arguments.end(), command.begin(), command.end());
+  return arguments;
+}
+
+int PassingRecording::with(const Arguments& command, StackInput& input, const std::function<void()>& use) const {
+  if (command.empty()) {
+    if (!frequency_.empty() || !call_graph_.empty()) {
+      throw Error(ErrorKind::Usage, "-F and --call-graph are for recording; give a command after --");
+    }
+    use();
+    return 0;
+  }
+  if (!input.path.empty()) throw Error(ErrorKind::Usage, "give either -i or a command to record, not both");
+  if (is_regular_file(command.front()) && access(command.front().c_str(), X_OK) != 0 &&
+      command.front().find(".data") != std::string::npos) {
+    throw Error::in_file(ErrorKind::Usage, command.front(), "is not a program; name a recording with -i");
+  }
+  input.profile_options();  // so that options that conflict are refused before the command runs
+
+  capture::ExitStatus status;
+  {
+    const PassingFolder folder;
+    input.path = folder.file();
+    status = run_record(record_arguments(command, input));
+    input.event.clear();  // the recorder may have chosen another, and there are no more
+    input.points_to_doctor = false;
+    use();
+  }
+  return pass_on(status);
+}
+
+}  // namespace perfly::cli

@@ -1,0 +1,25 @@
+// `-- COMMAND` for flamegraph and view: a recording that is made, read once and removed.
+#pragma once
+
+#include <functional>
+
+#include "cli/pictures/stack_input.h"
+
+namespace perfly::cli {
+
+class PassingRecording {
+ public:
+  // -F and --call-graph.
+  void declare(Options& options);
+
+  // Calls `use`, after recording the command, if there is one, as the input. Returns the command's exit status.
+  int with(const Arguments& command, StackInput& input, const std::function<void()>& use) const;
+
+ private:
+  Arguments record_arguments(const Arguments& command, const StackInput& input) const;
+
+  std::string frequency_;
+  std::string call_graph_;
+};
+
+}  // namespace perfly::cli

@@ -1,0 +1,29 @@
+// What the commands that draw, export or compare stacks share: report's options, and the choice of an event.
+#pragma once
+
+#include "cli/input_options.h"
+#include "profile/stacks/named_tree.h"
+
+namespace perfly::cli {
+
+class StackInput : public InputOptions {
+ public:
+  // The filters, the symbol options, --event, --off-cpu and --wall.
+  void declare_selection(Options& options);
+
+  // Options that select the chosen event.
+  profile::StackProfileOptions profile_options() const;
+  // Reads the open session. Throws if no sample is left.
+  profile::StackProfile collect(session::Session& session, const profile::StackProfileOptions& options);
+  [[noreturn]] void refuse_without_samples(session::Session& session) const;
+
+  std::string event;
+  bool off_cpu = false;
+};
+
+// The event that is shown where only one can be. Notes which it is, if there are others.
+profile::EventStacks shown_event(session::Session& session, const profile::StackProfile& profile);
+
+void hint_without_stacks(session::Session& session, const profile::Measure& measure);
+
+}  // namespace perfly::cli

@@ -1,0 +1,64 @@
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/pictures/browser.h"
+#include "cli/pictures/destination.h"
+#include "cli/pictures/passing_recording.h"
+#include "output/view/page.h"
+
+namespace perfly::cli {
+namespace {
+
+class ViewAction final : public Action {
+ public:
+  void declare(Options& options) override {
+    input_.declare_input(options);
+    options.value("-o,--output", "FILE", "where to write, or - (default: profile.html)", path_);
+    options.flag("--no-open", "do not start a browser", stay_closed_);
+    options.value("--title", "TEXT", "the heading", title_);
+    recording_.declare(options);
+    input_.declare_selection(options);
+  }
+
+  int run(const Arguments& command) override {
+    Destination destination(path_, {&input_.path, 1});
+    return recording_.with(command, input_, [&] {
+      if (title_.empty()) title_ = join(command, " ");
+      write(input_.open(), destination.output());
+      destination.commit();
+      input_.finish();
+      if (!destination.is_file()) return;
+      const bool opened = !stay_closed_ && open_in_browser(path_);
+      tell("wrote " + path_ + (opened || stay_closed_ ? "" : "; open it in a browser"));
+    });
+  }
+
+ private:
+  void write(session::Session& session, const Output& output) {
+    profile::StackProfileOptions options = input_.profile_options();
+    options.rows = options.checkup = true;
+    sched::HistoryRecorder recorder(session, options.plan);
+    const profile::StackProfile profile = input_.collect(session, options);
+    hint_without_stacks(session, profile.events[profile.sampled_events().front()]);
+    const std::string title = title_.empty() ? std::string(base_name(session.recording().name())) : title_;
+    output::write_page({title, session.header(), profile, recorder.take()}, output);
+  }
+
+  StackInput input_;
+  PassingRecording recording_;
+  std::string path_ = "profile.html";
+  std::string title_;
+  bool stay_closed_ = false;
+};
+
+}  // namespace
+
+Command view_command() {
+  return {.name = "view",
+          .summary = "Explore a recording in a browser, as one HTML file that works offline",
+          .operands = "[-- COMMAND...]",
+          .examples = "perfly view -i perf.data\nperfly view --no-open -o build.html -- make -j8",
+          .make = make_action<ViewAction>};
+}
+
+}  // namespace perfly::cli

@@ -1,0 +1,204 @@
+#include "output/export/firefox_thread.h"
+
+namespace perfly::output {
+namespace {
+
+constexpr int kLibraryResource = 1;
+
+// `append(member)` writes one element.
+template <class Append>
+void firefox_column(TextBuffer& out, JsonWriter& json, std::string_view name, std::span<const uint32_t> members,
+                    Append append) {
+  json.key(name).begin_array();
+  for (const uint32_t member : members) {
+    append(member);
+    out.append(',');
+  }
+  if (!members.empty()) out.truncate(out.size() - 1);
+  json.end_array();
+}
+
+void firefox_constant(TextBuffer& out, JsonWriter& json, std::string_view name, std::span<const uint32_t> members,
+                      std::string_view text) {
+  firefox_column(out, json, name, members, [&](uint32_t /*member*/) { out.append(text); });
+}
+
+void append_index_or_null(TextBuffer& out, int64_t index) { index < 0 ? out.append("null") : out.decimal(index); }
+
+}  // namespace
+
+void append_milliseconds(TextBuffer& out, uint64_t nanoseconds) {
+  constexpr uint64_t kMillion = 1000000;
+  out.decimal(nanoseconds / kMillion);
+  if (nanoseconds % kMillion == 0) return;
+  out.append('.');
+  out.decimal(nanoseconds % kMillion, 6, '0');
+  while (out.view().back() == '0') out.truncate(out.size() - 1);
+}
+
+int64_t relative_address(const symbols::Object* object, FileOffset offset) {
+  if (object == nullptr) return -1;
+  // Without a file there is no base; the low bits still tell the instructions apart.
+  if (object->uses_runtime_addresses()) return static_cast<int64_t>(raw(offset) & INT32_MAX);
+  const auto address = object->to_address(offset), base = object->to_address(FileOffset{0});
+  const uint64_t relative = address && base ? raw(*address) - raw(*base) : raw(offset);
+  return relative <= INT32_MAX ? static_cast<int64_t>(relative) : -1;
+}
+
+int32_t FirefoxThreadWriter::Subset::add(uint32_t member) {
+  if (numbers_[member] < 0) {
+    numbers_[member] = static_cast<int32_t>(members.size());
+    members.push_back(member);
+  }
+  return numbers_[member];
+}
+
+void FirefoxThreadWriter::Subset::clear() {
+  for (const uint32_t member : members) numbers_[member] = -1;
+  members.clear();
+}
+
+FirefoxThreadWriter::FirefoxThreadWriter(const profile::StackProfile& profile, const FirefoxLibraries& libraries)
+    : profile_(profile),
+      libraries_(libraries),
+      objects_(libraries.size()),
+      function_files_(profile.functions.size()),
+      holders_(profile.places.size()),
+      stacks_(profile.stacks.size()),
+      frames_(profile.places.size()),
+      functions_(profile.functions.size()),
+      symbols_(profile.functions.size()),
+      resources_(libraries.size()) {
+  for (const auto& [object, index] : libraries) objects_[index] = object;
+  for (const profile::Place& place : profile.places) {
+    if (function_files_[place.function].empty()) function_files_[place.function] = place.file;
+  }
+  for (const auto& [parent, place] : std::span(profile.stacks).subspan(1)) {
+    const bool inlined = profile.places[place].inline_depth > 0;
+    holders_[place] = inlined ? holders_[profile.stacks[parent].label] : profile.places[place].function;
+  }
+}
+
+void FirefoxThreadWriter::write_tables(std::span<const uint32_t> rows, uint64_t origin, TextBuffer& out,
+                                       JsonWriter& json) {
+  for (Subset* subset : {&stacks_, &frames_, &functions_, &symbols_, &resources_}) subset->clear();
+  StringTable strings;
+  write_samples(rows, origin, out, json);
+  write_stacks(out, json);
+  write_frames(out, json);
+  write_functions(out, json, strings);
+  write_symbols(out, json, strings);
+  json.key("markers").verbatim(
+      R"({"length":0,"data":[],"name":[],"startTime":[],"endTime":[],"phase":[],"category":[]})");
+  json.key("stringArray").begin_array();
+  for (const std::string& text : strings.strings()) json.value(text);
+  json.end_array();
+}
+
+// A stack must come after its prefix.
+void FirefoxThreadWriter::add_stack(uint32_t stack) {
+  for (; stack != profile::PrefixTree::kRoot && stacks_.find(stack) < 0; stack = profile_.stacks[stack].parent) {
+    missing_.push_back(stack);
+  }
+  for (; !missing_.empty(); missing_.pop_back()) stacks_.add(missing_.back());
+}
+
+void FirefoxThreadWriter::write_samples(std::span<const uint32_t> rows, uint64_t origin, TextBuffer& out,
+                                        JsonWriter& json) {
+  const bool is_time = profile_.events[profile_.rows[rows.front()].event].is_time;
+  json.key("samples").begin_object().field("length", rows.size());
+  json.field("weightType", is_time ? "tracing-ms" : "samples");
+  firefox_column(out, json, "stack", rows, [&](uint32_t row) {
+    add_stack(profile_.rows[row].stack);
+    out.decimal(stacks_.find(profile_.rows[row].stack));
+  });
+  uint64_t previous = origin;
+  firefox_column(out, json, "timeDeltas", rows, [&](uint32_t row) {
+    const uint64_t time = profile_.rows[row].time;
+    append_milliseconds(out, time - std::exchange(previous, time));
+  });
+  firefox_column(out, json, "weight", rows, [&](uint32_t row) {
+    is_time ? append_milliseconds(out, profile_.rows[row].weight) : out.decimal(profile_.rows[row].weight);
+  });
+  json.end_object();
+}
+
+void FirefoxThreadWriter::write_stacks(TextBuffer& out, JsonWriter& json) {
+  json.key("stackTable").begin_object().field("length", stacks_.members.size());
+  firefox_column(out, json, "prefix", stacks_.members,
+                 [&](uint32_t stack) { append_index_or_null(out, stacks_.find(profile_.stacks[stack].parent)); });
+  firefox_column(out, json, "frame", stacks_.members,
+                 [&](uint32_t stack) { out.decimal(frames_.add(profile_.stacks[stack].label)); });
+  json.end_object();
+}
+
+void FirefoxThreadWriter::write_frames(TextBuffer& out, JsonWriter& json) {
+  const std::vector<uint32_t>& frames = frames_.members;
+  const auto function = [&](uint32_t place) -> auto& { return profile_.functions[profile_.places[place].function]; };
+  json.key("frameTable").begin_object().field("length", frames.size());
+  firefox_column(out, json, "address", frames, [&](uint32_t place) {
+    out.signed_decimal(relative_address(function(place).object, profile_.places[place].offset));
+  });
+  firefox_column(out, json, "inlineDepth", frames,
+                 [&](uint32_t place) { out.decimal(profile_.places[place].inline_depth); });
+  firefox_column(out, json, "category", frames, [&](uint32_t place) { out.decimal(raw(function(place).kind())); });
+  firefox_column(out, json, "func", frames,
+                 [&](uint32_t place) { out.decimal(functions_.add(profile_.places[place].function)); });
+  firefox_column(out, json, "nativeSymbol", frames, [&](uint32_t place) {
+    const uint32_t holder = holders_[place];
+    append_index_or_null(out, profile_.functions[holder].symbol != nullptr ? symbols_.add(holder) : -1);
+  });
+  firefox_column(out, json, "line", frames, [&](uint32_t place) {
+    const int64_t line = profile_.places[place].line;
+    append_index_or_null(out, line > 0 ? line : -1);
+  });
+  firefox_constant(out, json, "subcategory", frames, "0");
+  firefox_constant(out, json, "innerWindowID", frames, "0");
+  firefox_constant(out, json, "column", frames, "null");
+  json.end_object();
+}
+
+void FirefoxThreadWriter::write_functions(TextBuffer& out, JsonWriter& json, StringTable& strings) {
+  const std::vector<uint32_t>& functions = functions_.members;
+  json.key("funcTable").begin_object().field("length", functions.size());
+  firefox_column(out, json, "name", functions,
+                 [&](uint32_t function) { out.decimal(strings.number_of(profile_.functions[function].name)); });
+  firefox_column(out, json, "resource", functions, [&](uint32_t function) {
+    const symbols::Object* object = profile_.functions[function].object;
+    out.signed_decimal(object != nullptr ? resources_.add(libraries_.at(object)) : -1);
+  });
+  firefox_column(out, json, "fileName", functions, [&](uint32_t function) {
+    const std::string_view file = function_files_[function];
+    append_index_or_null(out, file.empty() ? -1 : int64_t{strings.number_of(file)});
+  });
+  for (const char* name : {"isJS", "relevantForJS"}) firefox_constant(out, json, name, functions, "false");
+  for (const char* name : {"lineNumber", "columnNumber"}) firefox_constant(out, json, name, functions, "null");
+  json.end_object();
+
+  const std::vector<uint32_t>& resources = resources_.members;
+  json.key("resourceTable").begin_object().field("length", resources.size());
+  firefox_column(out, json, "lib", resources, [&](uint32_t library) { out.decimal(library); });
+  firefox_column(out, json, "name", resources,
+                 [&](uint32_t library) { out.decimal(strings.number_of(objects_[library]->name())); });
+  firefox_column(out, json, "type", resources, [&](uint32_t /*library*/) { out.decimal(kLibraryResource); });
+  firefox_constant(out, json, "host", resources, "null");
+  json.end_object();
+}
+
+void FirefoxThreadWriter::write_symbols(TextBuffer& out, JsonWriter& json, StringTable& strings) {
+  const std::vector<uint32_t>& symbols = symbols_.members;
+  const std::vector<profile::Function>& functions = profile_.functions;
+  json.key("nativeSymbols").begin_object().field("length", symbols.size());
+  firefox_column(out, json, "libIndex", symbols,
+                 [&](uint32_t index) { out.decimal(libraries_.at(functions[index].object)); });
+  firefox_column(out, json, "address", symbols, [&](uint32_t index) {
+    out.signed_decimal(relative_address(functions[index].object, functions[index].symbol->start()));
+  });
+  firefox_column(out, json, "name", symbols,
+                 [&](uint32_t index) { out.decimal(strings.number_of(functions[index].name)); });
+  firefox_column(out, json, "functionSize", symbols,
+                 [&](uint32_t index) { out.decimal(functions[index].symbol->size()); });
+  json.end_object();
+}
+
+}  // namespace perfly::output

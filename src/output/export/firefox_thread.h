@@ -1,0 +1,59 @@
+// The samples of one track of a Firefox profile, and the tables that they use, which each track numbers for itself.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "base/json_writer.h"
+#include "output/export/string_table.h"
+#include "profile/stacks/stack_profile.h"
+
+namespace perfly::output {
+
+// Indexes into the profile's `libs`.
+using FirefoxLibraries = absl::flat_hash_map<const symbols::Object*, uint32_t>;
+
+// The address as Firefox Profiler wants it: 32 bits, counted from the object's base. -1 if there is none.
+int64_t relative_address(const symbols::Object* object, FileOffset offset);
+
+// Used for one track after another, so that the work for each follows its own size and not the profile's.
+class FirefoxThreadWriter {
+ public:
+  FirefoxThreadWriter(const profile::StackProfile& profile, const FirefoxLibraries& libraries);
+
+  // Adds fields to the open object. `rows` are indexes, all of one event. Categories are the values of CodeKind.
+  void write_tables(std::span<const uint32_t> rows, uint64_t origin, TextBuffer& out, JsonWriter& json);
+
+ private:
+  // The track's numbers for some of the profile's.
+  class Subset {
+   public:
+    explicit Subset(size_t size) : numbers_(size, -1) {}
+    int32_t find(uint32_t member) const { return numbers_[member]; }
+    int32_t add(uint32_t member);
+    void clear();
+    std::vector<uint32_t> members;
+
+   private:
+    std::vector<int32_t> numbers_;
+  };
+
+  void add_stack(uint32_t stack);
+  void write_samples(std::span<const uint32_t> rows, uint64_t origin, TextBuffer& out, JsonWriter& json);
+  void write_stacks(TextBuffer& out, JsonWriter& json);
+  void write_frames(TextBuffer& out, JsonWriter& json);
+  void write_functions(TextBuffer& out, JsonWriter& json, StringTable& strings);
+  void write_symbols(TextBuffer& out, JsonWriter& json, StringTable& strings);
+
+  const profile::StackProfile& profile_;
+  const FirefoxLibraries& libraries_;
+  std::vector<const symbols::Object*> objects_;
+  std::vector<std::string_view> function_files_;
+  std::vector<uint32_t> holders_;  // for each place, the function that holds its instruction
+  Subset stacks_, frames_, functions_, symbols_, resources_;
+  std::vector<uint32_t> missing_;
+};
+
+// Nanoseconds as milliseconds, exactly.
+void append_milliseconds(TextBuffer& out, uint64_t nanoseconds);
+
+}  // namespace perfly::output

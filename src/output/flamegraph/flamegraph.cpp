@@ -1,0 +1,192 @@
+#include "output/flamegraph/flamegraph.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "output/embedded.h"
+#include "output/markup.h"
+#include "output/weight_text.h"
+#include "symbols/short_name.h"
+
+namespace perfly::output {
+namespace {
+
+// web/flamegraph/main.js is given these, and draws as `append_frame` does.
+constexpr int kFlameMargin = 12, kFlameTop = 62, kFlameBottom = 34, kFlameRow = 18;
+constexpr double kFlameLetterWidth = 6.7, kFlameMinWidth = 0.4;
+
+// Colours are the classes "c0", "c1" and so on of web/flamegraph/style.css: each family has five shades.
+enum class FlameFamily { User, Kernel, Jit, Unknown, Thread, OffCpu, Grew, Shrank };
+constexpr unsigned kFlameShades = 5;
+constexpr unsigned flame_colour(FlameFamily family, unsigned shade) { return raw(family) * kFlameShades + shade; }
+
+unsigned shade_of_name(std::string_view name) {
+  unsigned hash = 0;
+  for (const char letter : name) hash = hash * 31 + static_cast<uint8_t>(letter);
+  return hash % kFlameShades;
+}
+
+std::string fitted_name(std::string_view name, double width) {
+  const auto room = static_cast<int>((width - 6) / kFlameLetterWidth);
+  if (room < 3) return "";
+  size_t end = 0, last = 0;
+  for (int count = 0; count < room && end < name.size(); ++count) {
+    last = end;
+    end += utf8_sequence_length(name.substr(end));
+  }
+  return end == name.size() ? std::string(name) : std::string(name.substr(0, last)) + "…";
+}
+
+class FlameGraphWriter {
+ public:
+  FlameGraphWriter(std::span<const profile::EventStacks> recordings, const FlameGraphOptions& options)
+      : options_(options),
+        tree_(profile::merge_by_name(recordings, options.tree)),
+        measure_(recordings.back().measure()),
+        side_(recordings.size() - 1) {
+    for (const profile::NamedTree::Label& label : tree_.labels) {
+      const bool shorten = options.short_names && !label.is_thread;
+      shown_names_.push_back(displayable(shorten ? symbols::short_name(label.name) : label.name));
+      shades_.push_back(shade_of_name(label.name));
+    }
+  }
+
+  void write(const Output& output) {
+    const double scale = (options_.width - 2 * kFlameMargin) / std::max(weight(tree_.nodes.front()), 1.0);
+    for (const Node& node : tree_.nodes) {
+      if (weight(node) * scale >= kFlameMinWidth) rows_ = std::max(rows_, node.depth + 1);
+    }
+    append_head();
+    std::vector<double> next_x{kFlameMargin};  // at each depth
+    for (const Node& node : tree_.nodes) {
+      const double x = next_x[node.depth], width = weight(node) * scale;
+      next_x.resize(node.depth + 2);
+      next_x[node.depth] = x + width;
+      next_x[node.depth + 1] = x;
+      if (width >= kFlameMinWidth) append_frame(node, x, width);
+    }
+    out_.append("</g>\n<metadata id=\"data\">");
+    append_json_in_markup(out_, data().view());
+    out_.print("</metadata>\n<script><![CDATA[\n{}]]></script>\n</svg>\n", embedded::flamegraph_script());
+    output.flush(out_);
+  }
+
+ private:
+  using Node = profile::NamedTree::Node;
+  bool is_differential() const { return side_ == 1; }
+  double weight(const Node& node) const { return static_cast<double>(node.total[side_].weight); }
+
+  unsigned colour_of(const Node& node) const {
+    if (is_differential()) return colour_of_change(node.total[0], node.total[1]);
+    if (node.depth == 0 || tree_.labels[node.label].is_thread) return flame_colour(FlameFamily::Thread, 0);
+    const auto family = static_cast<FlameFamily>(tree_.labels[node.label].kind);
+    return flame_colour(options_.off_cpu && family == FlameFamily::User ? FlameFamily::OffCpu : family,
+                        shades_[node.label]);
+  }
+
+  // Grey within three standard errors; beyond them, deeper for each doubling of the change from 5%.
+  static unsigned colour_of_change(const profile::Amount& before, const profile::Amount& after) {
+    const auto old_weight = static_cast<double>(before.weight), new_weight = static_cast<double>(after.weight);
+    const double error = (old_weight + new_weight) / std::sqrt(static_cast<double>(before.samples + after.samples));
+    const double change = std::abs(new_weight - old_weight);
+    if (!(change > 3 * error)) return flame_colour(FlameFamily::Unknown, 0);
+    const double steps = std::log2(change / std::max(old_weight, 1.0) / 0.05);
+    return flame_colour(new_weight > old_weight ? FlameFamily::Grew : FlameFamily::Shrank,
+                        static_cast<unsigned>(std::clamp(steps + 1, 0.0, kFlameShades - 1.0)));
+  }
+
+  std::string amount_text(const profile::Amount& amount) const {
+    return fmt::format("{}{}, {} sample{}", weight_text(static_cast<double>(amount.weight), measure_.is_time),
+                       measure_.is_time ? "" : " events", weight_text(static_cast<double>(amount.samples), false),
+                       amount.samples == 1 ? "" : "s");
+  }
+
+  std::string subtitle() const {
+    const Node& root = tree_.nodes.front();
+    if (!is_differential()) return measure_.name + ": " + amount_text(root.total[0]);
+    return fmt::format("{}: {} before; {} after. Red grew, blue shrank, grey is within the noise.", measure_.name,
+                       amount_text(root.total[0]), amount_text(root.total[1]));
+  }
+
+  void append_head() {
+    const unsigned height = kFlameTop + rows_ * kFlameRow + kFlameBottom;
+    out_.print(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\">\n"
+        "<style>\n{2}</style>\n<rect id=\"paper\" width=\"100%\" height=\"100%\"/>\n"
+        "<text id=\"title\" x=\"{3}\" y=\"26\">",
+        options_.width, height, embedded::flamegraph_style(), kFlameMargin);
+    append_markup_text(out_, options_.title);
+    out_.print("</text>\n<text id=\"subtitle\" x=\"{}\" y=\"46\">", kFlameMargin);
+    append_markup_text(out_, subtitle());
+    out_.append("</text>\n<g id=\"frames\">\n");
+  }
+
+  void append_frame(const Node& node, double x, double width) {
+    const unsigned y = kFlameTop + kFlameRow * (options_.tree.inverted ? node.depth : rows_ - 1 - node.depth);
+    out_.append("<g><title>");
+    append_markup_text(out_, node.depth == 0 ? "all" : tree_.labels[node.label].name);
+    out_.print(R"(: {:.2f}% ({})</title><rect class="c{}" x="{:.2f}" y="{}" width="{:.2f}" height="{}"/>)",
+               100 * weight(node) / weight(tree_.nodes.front()), amount_text(node.total[side_]), colour_of(node), x, y,
+               width, kFlameRow - 1);
+    const std::string text = fitted_name(node.depth == 0 ? "all" : shown_names_[node.label], width);
+    if (!text.empty()) {
+      out_.print(R"(<text x="{:.2f}" y="{}">)", x + 3, y + kFlameRow - 6);
+      append_markup_text(out_, text);
+      out_.append("</text>");
+    }
+    out_.append("</g>\n");
+  }
+
+  TextBuffer data() const {
+    TextBuffer text;
+    JsonWriter json(text);
+    json.begin_object().field("isTime", measure_.is_time).field("inverted", options_.tree.inverted);
+    json.key("layout").begin_object().field("width", options_.width).field("margin", kFlameMargin);
+    json.field("top", kFlameTop).field("bottom", kFlameBottom).field("row", kFlameRow);
+    json.field("letter", kFlameLetterWidth).field("minWidth", kFlameMinWidth).end_object();
+    json.key("labels").begin_array();
+    for (size_t index = 0; index < tree_.labels.size(); ++index) {
+      const profile::NamedTree::Label& label = tree_.labels[index];
+      json.begin_object().field("name", displayable(label.name)).field("shown", shown_names_[index]);
+      json.field("object", displayable(label.object)).field("inlined", label.inlined).end_object();
+    }
+    json.end_array();
+
+    const auto column = [&](std::string_view name, auto value_of) {
+      json.key(name).begin_array();
+      for (const Node& node : tree_.nodes) {
+        if (node.total[side_].samples > 0) json.value(value_of(node));
+      }
+      json.end_array();
+    };
+    column("depth", [](const Node& node) { return node.depth; });
+    column("label", [](const Node& node) { return node.label; });
+    column("colour", [&](const Node& node) { return colour_of(node); });
+    column("weight", [&](const Node& node) { return node.total[side_].weight; });
+    column("samples", [&](const Node& node) { return node.total[side_].samples; });
+    if (is_differential()) column("before", [](const Node& node) { return node.total[0].weight; });
+    json.end_object();
+    return text;
+  }
+
+  const FlameGraphOptions& options_;
+  const profile::NamedTree tree_;
+  const profile::Measure& measure_;
+  const size_t side_;
+  std::vector<std::string> shown_names_;
+  std::vector<unsigned> shades_;
+  uint32_t rows_ = 1;
+  TextBuffer out_;
+};
+
+}  // namespace
+
+void write_flamegraph(std::span<const profile::EventStacks> recordings, const FlameGraphOptions& options,
+                      const Output& output) {
+  FlameGraphWriter(recordings, options).write(output);
+}
+
+}  // namespace perfly::output

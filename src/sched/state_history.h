@@ -1,0 +1,41 @@
+// Every interval of every thread, kept for timelines. It is gathered beside other work, in the same pass.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sched/selection.h"
+#include "sched/tracker.h"
+
+namespace perfly::sched {
+
+struct ThreadHistory {
+  struct Span {
+    uint64_t start, end;
+    int32_t cpu;
+    Activity activity;
+  };
+  Thread thread;
+  std::vector<Span> spans;  // in order; none is empty
+  bool died = false;
+};
+
+class HistoryRecorder final : private Observer {
+ public:
+  // Joins the plan if the recording has scheduler events.
+  HistoryRecorder(session::Session& session, session::Plan& plan);
+
+  // After the run: the threads that the session's filter selects, without the idle tasks.
+  std::vector<ThreadHistory> take();
+
+ private:
+  void on_interval(const Interval& interval) override;
+  void on_switch(const Switch& change) override;
+  ThreadHistory& history_of(const Thread& thread);
+
+  Selection selection_;
+  std::optional<Tracker> tracker_;
+  std::vector<ThreadHistory> histories_;
+};
+
+}  // namespace perfly::sched

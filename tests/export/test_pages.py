@@ -1,0 +1,99 @@
+"""`view` and `flamegraph`. What happens in the browser is in web/test/pages.test.js."""
+
+import os
+import shutil
+import time
+import xml.etree.ElementTree as ET
+
+import pytest
+from support import builder
+from support.environment import DATA, perfly, require, run
+from support.stack_scenario import HOSTILE_NAMES, Scenario, hostile, known, web_folder
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def frames(*options):
+    """The title, row and width of each frame, and what was told."""
+    result = perfly("flamegraph", "-o", "-", *options)
+    groups = ET.fromstring(result.stdout).findall(f"{SVG}g/{SVG}g")
+    return [(g[0].text, int(g[1].get("y")), float(g[1].get("width"))) for g in groups], result.stderr
+
+
+def test_pages_in_chromium(tmp_path):
+    require(shutil.which("chromium"), "Chromium")
+    inputs = {
+        "known": known(tmp_path / "known"),
+        "hostile": hostile(tmp_path / "hostile"),
+        "states": ["--symfs", tmp_path, "-i", DATA / "sched" / "workload.data", "-f"],
+    }
+    for name, options in inputs.items():
+        perfly("view", "--no-open", *options, "-o", tmp_path / f"{name}.html")
+        perfly("flamegraph", *options, "-o", tmp_path / f"{name}.svg")
+    result = run("node", "test/pages.test.js", cwd=web_folder(), env={**os.environ, "PAGES": tmp_path}, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_widths_follow_periods_and_events_stay_apart(tmp_path):
+    options = known(tmp_path)
+    shown, told = frames(*options)
+    assert shown[0][0] == "all: 100.00% (100.0 ms, 100 samples)"
+    assert "showing the event cpu-clock" in told and "page-faults" in told
+    shown, told = frames(*options, "-e", "page-faults")
+    assert shown[-1][0] == "copy: 100.00% (1,007 events, 2 samples)"
+    assert "showing" not in told
+
+
+def test_inverted_graph_starts_from_the_sampled_function(tmp_path):
+    shown, _ = frames(*known(tmp_path), "--inverted", "--merge-threads", "--width", "1024")
+    (_, top, whole), (title, row, width) = shown[:2]
+    assert (title, width / whole) == ("copy: 70.00% (70.00 ms, 70 samples)", 0.7)
+    assert row > top
+
+
+def test_hostile_names_leave_the_svg_well_formed(tmp_path):
+    shown, _ = frames(*hostile(tmp_path))
+    assert len(shown) == 2 + len(HOSTILE_NAMES)
+    assert shown[1][0].startswith("a;b\\x0a</title>\ufffd'")
+
+
+def test_without_stacks_there_is_one_level_and_a_hint(tmp_path):
+    scenario = Scenario(tmp_path)
+    scenario.clock.sample_type = builder.DEFAULT
+    scenario.sample(["main", "one"])
+    scenario.sample(["main", "two"])
+    shown, told = frames(*scenario.write())
+    assert [title.split(":")[0] for title, _, _ in shown] == ["all", "app", "one", "two"]
+    assert "record with -g" in told
+
+
+def test_view_opens_the_browser_when_there_is_one(tmp_path):
+    browser, opened = tmp_path / "browser", tmp_path / "opened"
+    browser.write_text(f'#!/bin/sh\necho "$@" > {opened}.part && mv {opened}.part {opened}\n')
+    browser.chmod(0o755)
+    bare = {"PATH": os.environ["PATH"]}
+    assert "open it in a browser" in perfly("view", *known(tmp_path), cwd=tmp_path, env=bare).stderr
+    perfly("view", *known(tmp_path), "-o", "a page.html", cwd=tmp_path, env={**bare, "BROWSER": f"{browser} --new"})
+    deadline = time.monotonic() + 30
+    while not opened.exists() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert opened.read_text() == f"--new {tmp_path}/a page.html\n"
+
+
+@pytest.mark.usefixtures("perf_events")
+def test_a_command_is_recorded_and_drawn_in_one_step(tmp_path):
+    (tmp_path / "scratch").mkdir()
+    loop = "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done; exit 7"
+    environment = {**os.environ, "TMPDIR": tmp_path / "scratch"}
+    result = perfly("flamegraph", "--", "sh", "-c", loop, cwd=tmp_path, env=environment, check=False)
+    assert result.returncode == 7, result.stderr
+    assert "<title>sh: " in (tmp_path / "flamegraph.svg").read_text()
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["flamegraph.svg", "scratch"]
+
+
+@pytest.mark.usefixtures("perf_events", "root")
+def test_the_off_cpu_graph_shows_time_asleep():
+    shown, _ = frames("--off-cpu", "--", "sleep", "0.3")
+    title = next(title for title, _, _ in shown if "nanosleep" in title)
+    number, unit = title.split("(")[-1].split(",")[0].split()
+    assert float(number) * {"s": 1000, "ms": 1}[unit] >= 250

@@ -1,0 +1,206 @@
+// Trees of calls over the selected samples. A node finds its children when they are first asked for.
+
+/** @typedef {import('./totals.js').Totals} Totals */
+
+export class CallNode {
+  /** What the node's width in a flame graph stands for. */
+  weight = 0;
+  samples = 0;
+  /** The table's columns, which in a bottom-up tree differ from `weight` at the first level. */
+  total = 0;
+  /** @type {number | null} */
+  self = null;
+  /** @type {CallNode[] | null} */
+  knownChildren = null;
+
+  /**
+   * @param {Totals} totals
+   * @param {CallNode | null} parent
+   * @param {number} func -1 for the root of everything
+   */
+  constructor(totals, parent, func) {
+    this.totals = totals;
+    this.parent = parent;
+    this.func = func;
+    /** @type {number} */
+    this.depth = parent ? parent.depth + 1 : 0;
+  }
+
+  /** The heaviest first. */
+  get children() {
+    return (this.knownChildren ??= this.findChildren().sort((a, b) => b.weight - a.weight || b.total - a.total));
+  }
+
+  /** @returns {CallNode[]} */
+  findChildren() {
+    return [];
+  }
+
+  /** The functions from the root down to here, which name the same node in another selection's tree. */
+  get path() {
+    const path = [];
+    for (let node = /** @type {CallNode} */ (this); node.parent; node = node.parent) path.push(node.func);
+    return path.reverse();
+  }
+
+  /**
+   * The node at the end of the path, or the nearest that exists.
+   * @param {number[]} path
+   */
+  follow(path) {
+    let node = /** @type {CallNode} */ (this);
+    for (const func of path) {
+      const next = node.children.find((child) => child.func === func);
+      if (!next) break;
+      node = next;
+    }
+    return node;
+  }
+}
+
+/** Stands for some stacks; its children are what they call. */
+class CalleeNode extends CallNode {
+  /** @type {number[]} */
+  stacks = [];
+
+  /** @param {number} stack */
+  add(stack) {
+    this.stacks.push(stack);
+    this.total = this.weight += this.totals.total[stack];
+    this.samples += this.totals.samples[stack];
+    this.self = (this.self ?? 0) + this.totals.self[stack];
+  }
+
+  findChildren() {
+    const { end, func } = this.totals.profile;
+    /** @type {CalleeNode[]} */
+    const children = [];
+    const byFunction = new Map();
+    for (const stack of this.stacks) {
+      for (let callee = stack + 1; callee < end[stack]; callee = end[callee]) {
+        if (this.totals.samples[callee] === 0) continue;
+        let child = byFunction.get(func[callee]);
+        if (!child) {
+          byFunction.set(func[callee], (child = new CalleeNode(this.totals, this, func[callee])));
+          children.push(child);
+        }
+        child.add(callee);
+      }
+    }
+    return children;
+  }
+}
+
+/** Has climbed from some stacks, its origins, to one of their callers; its children are the next callers. */
+class CallerNode extends CallNode {
+  /** @type {number[]} the next stack to climb to, and its origin, in turn */
+  pairs = [];
+
+  /**
+   * @param {Totals} totals
+   * @param {CallNode | null} parent
+   * @param {number} func
+   * @param {{weights: Float64Array, samples: Float64Array}} source what each origin counts for
+   */
+  constructor(totals, parent, func, source) {
+    super(totals, parent, func);
+    this.source = source;
+  }
+
+  /**
+   * @param {number} next
+   * @param {number} origin
+   */
+  add(next, origin) {
+    if (next !== 0) this.pairs.push(next, origin);
+    this.total = this.weight += this.source.weights[origin];
+    this.samples += this.source.samples[origin];
+  }
+
+  findChildren() {
+    const { parent, func } = this.totals.profile;
+    /** @type {CallerNode[]} */
+    const children = [];
+    const byFunction = new Map();
+    for (let index = 0; index < this.pairs.length; index += 2) {
+      const stack = this.pairs[index];
+      let child = byFunction.get(func[stack]);
+      if (!child) {
+        byFunction.set(func[stack], (child = new CallerNode(this.totals, this, func[stack], this.source)));
+        children.push(child);
+      }
+      child.add(parent[stack], this.pairs[index + 1]);
+    }
+    return children;
+  }
+}
+
+/**
+ * @param {Totals} totals
+ * @param {number} func
+ * @param {(stack: number) => void} visit
+ */
+function forEachOutermostCall(totals, func, visit) {
+  const { profile } = totals;
+  for (let stack = 1; stack < profile.func.length; stack++) {
+    if (profile.func[stack] === func && profile.isOutermost[stack] && totals.samples[stack] > 0) visit(stack);
+  }
+}
+
+/** @param {Totals} totals */
+export function topDownTree(totals) {
+  const root = new CalleeNode(totals, null, -1);
+  root.add(0);
+  return root;
+}
+
+/**
+ * The functions that were sampled, and below each the callers of those samples.
+ * @param {Totals} totals
+ */
+export function bottomUpTree(totals) {
+  const root = new CallerNode(totals, null, -1, { weights: totals.self, samples: totals.selfSamples });
+  for (let stack = 1; stack < totals.self.length; stack++) {
+    if (totals.selfSamples[stack] > 0) root.add(stack, stack);
+  }
+  const { total } = totals.byFunction();
+  for (const child of root.children) Object.assign(child, { self: child.weight, total: total[child.func] });
+  return root;
+}
+
+/**
+ * Every function that is in a selected stack, without children.
+ * @param {Totals} totals
+ */
+export function functionList(totals) {
+  const root = new CallNode(totals, null, -1);
+  const { self, total, samples } = totals.byFunction();
+  root.findChildren = () =>
+    [...samples.keys()]
+      .filter((func) => samples[func] > 0)
+      .map((func) => {
+        const amounts = { weight: total[func], total: total[func], self: self[func], samples: samples[func] };
+        return Object.assign(new CallNode(totals, root, func), amounts);
+      });
+  return root;
+}
+
+/**
+ * @param {Totals} totals
+ * @param {number} func
+ */
+export function calleesOf(totals, func) {
+  const root = new CalleeNode(totals, null, func);
+  forEachOutermostCall(totals, func, (stack) => root.add(stack));
+  return root;
+}
+
+/**
+ * @param {Totals} totals
+ * @param {number} func
+ */
+export function callersOf(totals, func) {
+  const root = new CallerNode(totals, null, func, { weights: totals.total, samples: totals.samples });
+  forEachOutermostCall(totals, func, (stack) => root.add(totals.profile.parent[stack], stack));
+  return root;
+}
