@@ -83,7 +83,7 @@ void Session::preload_symbols() {
 void Session::start(Plan plan) {
   if (pass_->sequencer) throw Error(ErrorKind::Usage, "a session reads its recording only once");
   if (!plan.on_progress) plan.on_progress = options_.on_progress;
-  if (const perfdata::Event* off_cpu = find_off_cpu_event(header()); off_cpu != nullptr && !plan.file_order) {
+  if (const perfdata::Event* off_cpu = find_off_cpu_event(header()); off_cpu != nullptr && !plan.as_recorded) {
     const bool wants_side_band = std::exchange(plan.side_band, true);
     plan.stages.insert(plan.stages.begin(),
                        &pass_->off_cpu.emplace(header(), *off_cpu, options_.wall, wants_side_band));
