@@ -4,6 +4,21 @@
 #include <cmath>
 
 namespace perfly::profile {
+namespace {
+
+// Steps over the sites that all the chains go through next, and returns them. Inlined frames make such runs common,
+// and one visit to each chain is then enough for all of a run.
+std::span<const uint32_t> take_common_run(std::span<ChainRest> chains) {
+  std::span<const uint32_t> run(chains[0].next, chains[0].end);
+  for (size_t index = 1; index < chains.size() && !run.empty(); ++index) {
+    if (index + 8 < chains.size()) __builtin_prefetch(chains[index + 8].next);
+    run = {run.begin(), std::mismatch(run.begin(), run.end(), chains[index].next, chains[index].end).first};
+  }
+  for (size_t index = 0; !run.empty() && index < chains.size(); ++index) chains[index].next += run.size();
+  return run;
+}
+
+}  // namespace
 
 CallGraphBuilder::CallGraphBuilder(const ReportLayout& layout, const SiteTable& sites, std::span<const uint32_t> labels)
     : layout_(layout), sites_(sites), labels_(labels), slots_(labels.size()) {}
@@ -78,7 +93,12 @@ void CallGraphBuilder::sort_branches(CallGraph& node) const {
 void CallGraphBuilder::grow(CallGraph& node, std::span<ChainRest> chains) {
   const std::vector<size_t> sizes = add_branches(node, chains);
   for (size_t index = 0; index < sizes.size(); ++index) {
-    grow(node.branches[index], chains.first(sizes[index]));
+    CallGraph* branch = &node.branches[index];
+    for (const uint32_t site : take_common_run(chains.first(sizes[index]))) {
+      branch->branches.push_back({labels_[site], branch->total});
+      branch = &branch->branches.back();
+    }
+    grow(*branch, chains.first(sizes[index]));
     chains = chains.subspan(sizes[index]);
   }
   sort_branches(node);

@@ -75,12 +75,17 @@ class ReportAssembler {
     uint32_t context = RowIndex::kHidden;
     uint32_t member = 0;
   };
+  // The last `length` sites of one of `whole_chains_`.
+  struct GraphEntry {
+    uint32_t chain;
+    uint32_t length;
+  };
   struct RowState {
+    std::vector<GraphEntry> entries;
     const SampleClass* last_counted = nullptr;
     uint64_t first_seen = UINT64_MAX;
     uint32_t site = 0;
     uint32_t depth = 0;
-    uint32_t chains = 0;
     char level = '.';
   };
 
@@ -100,7 +105,6 @@ class ReportAssembler {
   // for. The sampled instruction's row gets the whole chain, and each other row the chain from its first frame on.
   template <class Visit>
   void for_each_contribution(Visit visit) {
-    for (RowState& state : states_) state.last_counted = nullptr;
     for (size_t worker = 0; worker < collectors_.size(); ++worker) {
       for (const SampleClass& sample : collectors_[worker]->classes()) {
         const ContextPlace place = contexts_[worker][sample.context];
@@ -128,8 +132,10 @@ class ReportAssembler {
   }
 
   void count_rows() {
-    for_each_contribution([this](uint32_t row, uint32_t member, const SampleClass& sample, uint32_t site, char level,
-                                 std::span<const uint32_t> chain, bool is_own) {
+    const bool has_graphs = layout_.graph_mode != GraphMode::None;
+    const SampleClass* last_sample = nullptr;
+    for_each_contribution([&](uint32_t row, uint32_t member, const SampleClass& sample, uint32_t site, char level,
+                              std::span<const uint32_t> chain, bool is_own) {
       RowCounts& counts = counts_[row * members_ + member];
       counts.children_period += sample.weight.period;
       counts.children_samples += sample.weight.samples;
@@ -138,7 +144,11 @@ class ReportAssembler {
         counts.samples += sample.weight.samples;
       }
       RowState& state = states_[row];
-      ++state.chains;
+      if (has_graphs && member == 0 && !chain.empty()) {
+        const uint32_t* end = chain.data() + chain.size();
+        if (std::exchange(last_sample, &sample) != &sample) whole_chains_.push_back({chain.data(), end, sample.weight});
+        state.entries.push_back({static_cast<uint32_t>(whole_chains_.size() - 1), static_cast<uint32_t>(chain.size())});
+      }
       state.depth = std::max<uint32_t>(state.depth, chain.size());
       if (sample.first_seen < state.first_seen)
         std::tie(state.first_seen, state.site, state.level) = std::tie(sample.first_seen, site, level);
@@ -188,24 +198,10 @@ class ReportAssembler {
 
   void build_graphs() {
     std::vector<uint32_t> shown;
-    std::vector<uint8_t> is_shown(index_.size());
-    std::vector<std::vector<const SampleClass*>> classes(index_.size());
-    std::vector<std::vector<std::span<const uint32_t>>> rests(index_.size());
     for (uint32_t row = 0; row < index_.size(); ++row) {
-      if (!shows_graph(row)) continue;
-      is_shown[row] = 1;
-      shown.push_back(row);
-      classes[row].reserve(states_[row].chains);
-      rests[row].reserve(states_[row].chains);
+      if (shows_graph(row)) shown.push_back(row);
     }
-    for_each_contribution([&](uint32_t row, uint32_t member, const SampleClass& sample, uint32_t, char,
-                              std::span<const uint32_t> chain, bool) {
-      if (is_shown[row] == 0 || member != 0 || chain.empty()) return;
-      classes[row].push_back(&sample);
-      rests[row].push_back(chain);
-    });
-
-    std::ranges::sort(shown, std::greater(), [&](uint32_t row) { return states_[row].chains; });
+    std::ranges::sort(shown, std::greater(), [&](uint32_t row) { return states_[row].entries.size(); });
     const std::vector<uint32_t> labels = graph_labels();
     std::atomic<size_t> next = 0;
     run_on_threads(std::min<size_t>(jobs_, shown.size()), [&](unsigned) {
@@ -214,9 +210,9 @@ class ReportAssembler {
       for (size_t place = next++; place < shown.size(); place = next++) {
         const uint32_t row = shown[place];
         chains.clear();
-        for (size_t at = 0; at < rests[row].size(); ++at) {
-          chains.push_back(
-              {rests[row][at].data(), rests[row][at].data() + rests[row][at].size(), classes[row][at]->weight});
+        for (const GraphEntry entry : states_[row].entries) {
+          const ChainRest& whole = whole_chains_[entry.chain];
+          chains.push_back({whole.end - entry.length, whole.end, whole.weight});
         }
         graphs_[row] = builder.build(chains, event_period_of(row));
       }
@@ -263,6 +259,7 @@ class ReportAssembler {
   std::vector<std::vector<ContextPlace>> contexts_;  // by worker
   std::vector<RowState> states_;
   std::vector<RowCounts> counts_;  // `members_` for each row
+  std::vector<ChainRest> whole_chains_;
   std::vector<CallGraph> graphs_;
 };
 
