@@ -40,6 +40,18 @@ int x86_plt_pushes(const CodeLayout& code, uint64_t address) {
   return 0;
 }
 
+// Code in which the return address is on top of the stack, and that glibc leaves undescribed.
+bool is_frameless_glibc_code(const CodeLayout& code, uint64_t address) {
+  // clone's `syscall; test; jl; jz; ret`, where parent and child would need different rules. This is the parent's.
+  for (const uint64_t distance : {0, 2, 5, 7, 9}) {
+    if (code.has(address - distance, {0x0f, 0x05, 0x48, 0x85, 0xc0, 0x7c})) return true;
+  }
+  // The start of _init, which takes the page fault that brings a library's code in.
+  const uint64_t start = code.has(address, {0xf3, 0x0f, 0x1e, 0xfa}) ? address + 4 : address;
+  return code.has(start, {0x48, 0x83, 0xec, 0x08, 0x48, 0x8b, 0x05}) &&
+         code.has(start + 11, {0x48, 0x85, 0xc0, 0x74, 0x02, 0xff, 0xd0});
+}
+
 std::optional<Row> recognize_x86_64(const CodeLayout& code, uint64_t address) {
   if (find_containing(code.plt_sections, address) != nullptr) {
     return x86_row_after_pushes(x86_plt_pushes(code, address));
@@ -47,6 +59,8 @@ std::optional<Row> recognize_x86_64(const CodeLayout& code, uint64_t address) {
   // mov $15, %rax; syscall. As a caller it is looked up one byte early.
   const auto returns_from_signal = [&](uint64_t at) { return code.has(at, {0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 5}); };
   if (returns_from_signal(address) || returns_from_signal(address + 1)) return x86_signal_row();
+
+  if (is_frameless_glibc_code(code, address)) return x86_row_after_pushes(0);
 
   // Around `push %rbp; mov %rsp, %rbp` and after `pop %rbp` or `leave`, the frame pointer is the caller's.
   const auto opens_frame = [&](uint64_t at) { return code.has(at, {0x55, 0x48, 0x89, 0xe5}); };

@@ -52,6 +52,11 @@ def test_debug_frame_in_a_separate_debug_file(tmp_path, x86_64_host):
     assert_true_stacks(stepped, record_steps(tmp_path, stepped), ["main", "_start"])
 
 
+def test_starting_a_thread(tmp_path, x86_64_host):
+    stepped = step_x86_64(compile_program(tmp_path, "thread.c", "gcc", "-O2", "-pthread", "-Wl,-z,now"))
+    assert_true_stacks(stepped, record_steps(tmp_path, stepped), ["main", "_start"])
+
+
 def test_binary_without_section_headers(tmp_path, x86_64_host):
     program = compile_program(tmp_path, "frames.c", "gcc", "-O2", "-DPLAIN_FRAMES")
     require(shutil.which("llvm-objcopy-19"), "llvm-19")
