@@ -13,7 +13,7 @@ NO_TABLES = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
 def assert_true_stacks(stepped, recording, outer_names):
     found = stacks(recording, "--no-inline")
     assert len(found) == len(stepped.steps) > 50
-    for step, stack in zip(stepped.steps, found):
+    for step, stack in zip(stepped.steps, found, strict=True):
         inner = [step.pc, *step.callers]
         assert [frame.address for frame in stack[: len(inner)]] == inner, stack
         assert [frame.address for frame in stack[len(inner) :]] == [frame.address for frame in found[0][1:]], stack
