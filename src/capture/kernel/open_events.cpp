@@ -95,7 +95,8 @@ void OpenEvents::open(OpenEvent& event, const OpenEvent* leader) {
 
     event.descriptors.clear();
     spec = wanted;
-    if (code == EACCES || code == EPERM) denial = explain_refusal(spec, raw(refused_thread_), code);
+    if ((code == EACCES || code == EPERM) && !spec.attr.has(AttrFlag::ExcludeKernel))
+      denial = explain_refusal(spec, raw(refused_thread_), code);
     if (step_down(spec, code)) continue;
     if (leader != nullptr && spec.weak_group && code == EINVAL) {
       leader = nullptr;
@@ -153,6 +154,12 @@ bool OpenEvents::step_down(EventSpec& spec, int code) {
   perfdata::Attr& attr = spec.attr;
   if (code == EMFILE) return raise_open_file_limit();
   if (code == EACCES || code == EPERM) {
+    // Newer kernels count the kernel's part of a call chain as privileged even for an event in user space.
+    if (attr.has(AttrFlag::ExcludeKernel) && attr.samples(perfdata::sample_bit::kCallchain) &&
+        !attr.has(AttrFlag::ExcludeCallchainKernel)) {
+      attr.set(AttrFlag::ExcludeCallchainKernel);
+      return true;
+    }
     if (spec.chose_privilege || attr.has(AttrFlag::ExcludeKernel)) return false;
     attr.set(AttrFlag::ExcludeKernel);
     attr.set(AttrFlag::ExcludeHypervisor);

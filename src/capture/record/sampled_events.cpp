@@ -72,7 +72,7 @@ class SamplingPlan {
     for (const AttrFlag flag : {AttrFlag::Mmap, AttrFlag::Mmap2, AttrFlag::Comm, AttrFlag::CommExec, AttrFlag::Task}) {
       attr.set(flag);
     }
-    attr.set(AttrFlag::MmapData, (sampling_.fields & sample_bit::kAddr) != 0);
+    attr.set(AttrFlag::MmapData, needs_data_maps_);
     attr.set(AttrFlag::ContextSwitch, sampling_.switch_events || sampling_.off_cpu);
     attr.set(AttrFlag::Ksymbol, features_.ksymbols);
     // Two containers may have different binaries at one path, and a killed recording has no table of build ids.
@@ -99,6 +99,7 @@ class SamplingPlan {
     set_rate(event);
     set_fields(event);
     set_call_graph(event);
+    needs_data_maps_ = needs_data_maps_ || attr.samples(sample_bit::kAddr);
     if (!event.chose_privilege) {
       attr.set(AttrFlag::ExcludeKernel, sampling_.only_user);
       attr.set(AttrFlag::ExcludeUser, sampling_.only_kernel);
@@ -172,7 +173,8 @@ class SamplingPlan {
     attr.sample_type |= sample_bit::kCallchain;
     attr.sample_max_stack = event.terms.max_stack.value_or(graph.max_depth);
     if (graph.copies_stack()) {
-      attr.sample_type |= sample_bit::kRegsUser | sample_bit::kStackUser;
+      // perf's unwinder reads the unwind tables through the data maps, which come with addresses.
+      attr.sample_type |= sample_bit::kRegsUser | sample_bit::kStackUser | sample_bit::kAddr | sample_bit::kDataSrc;
       attr.sample_regs_user = parse_registers("");
       attr.sample_stack_user = event.terms.stack_size.value_or(graph.stack_size);
       attr.set(AttrFlag::ExcludeCallchainUser, graph.method == CallGraph::Method::Dwarf);
@@ -195,6 +197,7 @@ class SamplingPlan {
   const Target& target_;
   Diagnostics& diagnostics_;
   KernelFeatures features_;
+  bool needs_data_maps_ = false;
 };
 
 }  // namespace

@@ -100,7 +100,7 @@ void Synthesizer::map(Pid pid, std::string_view line) {
   const std::string_view path = trim(line).empty() ? "//anon" : trim(line);
 
   BuildId id;
-  if (executable && inode != 0) {
+  if (inode != 0) {
     const auto [known, is_new] = build_ids_.try_emplace(fmt::format("{}:{}:{}", major, minor, inode));
     if (is_new) known->second = open_mapped_binary({pid, start, end_address, std::string(path), inode, {}}).id;
     id = known->second;

@@ -20,6 +20,8 @@ class ReportAction : public Action {
     options.flag("--json", "print it as JSON", json_);
     declare_report_options(options, report_options_, style_);
     input_.declare_filters(options);
+    options.flag("--wall", "running and blocked time as one event, after record --off-cpu",
+                 input_.session_options.wall);
     input_.declare_symbols(options);
     options.value("-k", "FILE", "", input_.session_options.symbols.vmlinux);
     options.flag("--header", "begin with the recording's header", header_);

@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Run as root in a guest by test_whole_system.py, in a folder that holds perfly and subject. Leaves its results there.
+set -eu
+results=$PWD
+cp perfly subject /tmp
+cd /tmp
+chmod 777 /tmp
+clock=(-e cpu-clock -F 300)
+
+mount -t cgroup2 none /sys/fs/cgroup
+mkdir /sys/fs/cgroup/inside
+cp subject earlier
+cp subject confined
+taskset -c 0 ./earlier spin=60000 &
+(echo $BASHPID > /sys/fs/cgroup/inside/cgroup.procs && exec taskset -c 1 ./confined spin=60000) &
+until grep -q confined "/proc/$!/comm"; do sleep 0.05; done
+
+./perfly record -a -g "${clock[@]}" -o all.data -- sh -c './subject spin=100; cat /etc/* > /dev/null 2>&1; :'
+./perfly record -N -C 0 "${clock[@]}" -o cpu0.data -- sleep 0.3
+./perfly record -N -G inside "${clock[@]}" -o cgroup.data -- sleep 0.3
+./perfly stat -a -A -x, -e cpu-clock -o by-cpu.txt -- sleep 0.2
+./perfly stat -a --per-thread -x, -e task-clock -o by-thread.txt -- sleep 0.2
+kill %1 %2
+
+./perfly archive --no-debug-files -i all.data
+./perfly record -N -e kprobe:kernel_clone -o kprobe.data -- ./subject fork=1 fork=1
+cat /sys/kernel/tracing/kprobe_events > probes-left.txt
+./perfly stat -e kprobe:no_such_function true 2> bad-kprobe.txt || true
+
+as_user() { setpriv --reuid=65534 --regid=65534 --clear-groups ./perfly "$@" || true; }
+as_user record -o user.data true 2> paranoid-3.txt
+as_user doctor > doctor.txt
+echo 2 > /proc/sys/kernel/perf_event_paranoid
+as_user record -o user.data -a true 2> paranoid-2.txt
+cp ./*.data ./*.tar ./*.txt "$results"

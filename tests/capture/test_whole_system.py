@@ -1,0 +1,47 @@
+"""System-wide targets and kprobes, in a guest on each of Debian's kernels."""
+
+import csv
+import pathlib
+import re
+import shutil
+
+import pytest
+from support.capture import samples
+from support.environment import PERFLY, perfly, run
+
+
+def text_of(name):
+    return pathlib.Path(name).read_text()
+
+
+def names_in(recording):
+    return {line[0] for line in samples("comm", "-i", recording)}
+
+
+@pytest.mark.parametrize("kernel", ["linux-image-amd64", "linux-image-6.12-amd64"])
+def test_the_whole_system(guest_run, programs, debian_perf, reference_perf, kernel):
+    for file in (PERFLY, programs / "subject", pathlib.Path(__file__).with_name("in_guest.sh")):
+        shutil.copy(file, ".")
+    run(guest_run, "--kernel", kernel, "--", "./in_guest.sh", timeout=400)
+
+    everything = samples("comm,ip,sym,dso", "-i", "all.data.tar")
+    assert {line[0] for line in everything if "spin" in line} == {"earlier", "confined", "subject"}
+    in_kernel = [line for line in everything if "([kernel.kallsyms])" in line]
+    assert in_kernel
+    assert not [line for line in in_kernel if "[unknown]" in line]
+    assert re.search(r" p9_\w+\+0x\w+ \(\[9pnet\]\)", perfly("script", "-i", "all.data.tar").stdout)
+    for perf in (debian_perf, reference_perf):
+        assert len(run(perf, "script", "-G", "-F", "comm", "-i", "all.data").stdout.splitlines()) == len(everything)
+
+    assert "earlier" in names_in("cpu0.data")
+    assert "confined" not in names_in("cpu0.data")
+    assert names_in("cgroup.data") == {"confined"}
+    assert [row[0] for row in csv.reader(text_of("by-cpu.txt").splitlines())] == ["CPU0", "CPU1"]
+    assert {"earlier", "confined"} <= {line.split("-")[0] for line in text_of("by-thread.txt").splitlines()}
+
+    assert samples("event", "-i", "kprobe.data") == [["kprobe:kernel_clone:"]] * 2
+    assert text_of("probes-left.txt") == ""
+    assert "no function 'no_such_function'" in text_of("bad-kprobe.txt")
+    assert "sudo sysctl kernel.perf_event_paranoid=2" in text_of("paranoid-3.txt")
+    assert "sudo sysctl kernel.perf_event_paranoid=2" in text_of("doctor.txt")
+    assert "sudo sysctl kernel.perf_event_paranoid=0" in text_of("paranoid-2.txt")
