@@ -60,15 +60,15 @@ def comparable(attrs):
 @pytest.mark.parametrize(
     "options",
     [
-        "-e cycles,instructions:u,branches:kpp,cache-misses:D,ref-cycles:I -F 999",
+        "-e cycles,instructions:u,branches:kpp,cache-misses:HD,ref-cycles:HI -F 999",
         "-e L1-dcache-load-misses,LLC-stores,dTLB-prefetch-misses,branch-load-misses,r1a8 -c 5000",
-        "-e cpu/event=0x1c0,umask=2,inv/u,cpu/mem-loads,ldlat=30/pp,cpu/config=7,config1=9/ -W",
+        "-e cpu/event=0x1c0,umask=2,inv/u,cpu/mem-loads/pp,cpu/config=7,config1=9/ -W",
         "-e ibs_op/cnt_ctl=1/ -R",
-        "-e {cycles,instructions}:S",
+        "-e {cycles,instructions}:S --no-inherit",
         "-e {cycles,branch-misses}:u,page-faults -g",
         "-e cycles/period=1000/,faults/freq=99,call-graph=fp,max-stack=9/,cs/call-graph=dwarf,stack-size=64/",
         "-e cpu-clock --call-graph dwarf,1020 -k monotonic --switch-events --sample-cpu",
-        "-e page-faults -c 1 -d --phys-data -I",
+        "-e page-faults -c 1 -d --phys-data -Iip",
         "-e cycles -j any_call,u --no-inherit",
         "-e cycles -b -Iax,sp --all-user",
         "-e mem:0x1000/8:w,mem:0x2000:x,mem:0x3000",
@@ -90,6 +90,11 @@ def test_attributes_equal_perfs(machine, reference_perf, options):
     expected = comparable(read_attrs(DATA))
     perfly("record", *options.split(), "true", env=machine)
     assert comparable(read_attrs(DATA)) == expected
+
+
+def test_a_term_replaces_the_value_that_an_alias_gives_it(machine):
+    perfly("record", "-e", "cpu/mem-loads,ldlat=30/", "true", env=machine)
+    assert read_attrs(DATA)[0]["config1"] == 30
 
 
 def test_lbr_call_graph_asks_for_the_branch_call_stack(machine):

@@ -1,5 +1,6 @@
 """What `record` writes, as perfly and both perfs read it."""
 
+import json
 import os
 import pathlib
 import re
@@ -8,7 +9,7 @@ import time
 
 import pytest
 from support.capture import other_kernel, running, samples, share_of
-from support.environment import PERFLY, perfly, require, run
+from support.environment import CONDA, PERFLY, perfly, require, run
 
 CLOCK = ["-e", "cpu-clock:u", "-F", "1000"]
 
@@ -43,6 +44,14 @@ def test_perf_unwinds_a_process_that_was_already_running(subject, each_perf):
     with running(subject, "ready", "spin=9000") as process:
         perfly("record", "-N", *CLOCK, "--call-graph", "dwarf,1024", "-p", process.pid, "--", "sleep", "0.1")
     assert re.search(r" spin\n.* main\n.* __libc_start", each_perf("script", "-F", "ip,sym", "--no-inline").stdout)
+
+
+def test_samply_reads_every_sample(subject):
+    require((CONDA / "bin" / "samply").exists(), "samply")
+    perfly("record", "-N", "-g", *CLOCK, subject, "spin=30")
+    run(CONDA / "bin" / "samply", "import", "-s", "-o", "profile.json", "perf.data")
+    threads = json.loads(pathlib.Path("profile.json").read_text())["threads"]
+    assert sum(thread["samples"]["length"] for thread in threads) == len(samples("tid")) > 0
 
 
 def test_the_header_describes_the_machine_and_the_binaries(subject, each_perf):

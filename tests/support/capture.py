@@ -7,7 +7,10 @@ import subprocess
 
 from support.environment import perfly
 
-ATTR_FIELDS = ["type", "size", "config", "period", "sample_type", "read_format", "flags", "wakeup", "bp_type", "config1", "config2", "branch_sample_type", "regs_user", "stack_user", "clockid", "regs_intr", "aux_watermark", "max_stack"]
+ATTR_FIELDS = """
+    type size config period sample_type read_format flags wakeup bp_type config1 config2 branch_sample_type
+    regs_user stack_user clockid regs_intr aux_watermark max_stack
+""".split()  # noqa: SIM905
 NOBODY = 65534
 
 
