@@ -36,7 +36,7 @@ install_conda() {
   fi
   echo "dev: installing ${missing[*]} from conda-forge" >&2
   [[ -d $conda_prefix/conda-meta ]] || verb=create
-  "$client" "$verb" -y -q -p "$conda_prefix" -c conda-forge "${missing[@]}" > /dev/null
+  "$client" "$verb" -y -q -p "$conda_prefix" -c conda-forge "$@" > /dev/null
 }
 
 install_for() {

@@ -1,0 +1,35 @@
+"""Counting (prev_comm, prev_state, next_pid) over all switches, from Python."""
+
+import dataclasses
+import pathlib
+import subprocess
+
+from bench.measure import MOST_RUNS, Measurement, measure, measure_once
+from bench.setting import BUILD, CONDA, ROOT, Row, reference_perf
+
+SCRIPTS = ROOT / "python" / "benchmarks"
+
+
+def measure_after_import(command: list[str], folder: pathlib.Path) -> Measurement:
+    """For our command, the times that it prints last, which leave out the interpreter's start and DuckDB's import."""
+    if command[0] == reference_perf():
+        return measure(command, folder)
+    outputs = [subprocess.check_output(command, cwd=folder, text=True) for _ in range(MOST_RUNS)]
+    seconds, cpu_seconds = sorted([float(word) for word in text.split()[-2:]] for text in outputs)[MOST_RUNS // 2]
+    return dataclasses.replace(measure_once(command, folder), seconds=seconds, cpu_seconds=cpu_seconds)
+
+
+def rows() -> list[Row]:
+    def ours(interpreter: str, script: str) -> list[str]:
+        return ["env", f"PYTHONPATH={BUILD / 'python'}", interpreter, str(SCRIPTS / script), "sched.data"]
+
+    peer = [reference_perf(), "script", "-s", str(SCRIPTS / "switches_perf.py"), "-i", "sched.data"]
+    result = [
+        Row("python: for loop over switches", ours("/usr/bin/python3", "switches_loop.py"), "perf 6.12", peer, 10)
+    ]
+    if any(CONDA.glob("conda-meta/python-duckdb-*.json")):
+        table = ours(str(CONDA / "bin" / "python"), "switches_table.py")
+        result.append(Row("python: table() into DuckDB, whole process", table, "perf 6.12", peer, 25))
+        name = "python: table() into DuckDB, once DuckDB is imported"
+        result.append(Row(name, table, "perf 6.12", peer, 25, measure=measure_after_import))
+    return result

@@ -1,0 +1,36 @@
+#include "native/field_value.h"
+
+namespace perfly::python {
+namespace {
+
+Ref widened_int(uint64_t bits, bool is_signed) { return is_signed ? to_int(static_cast<int64_t>(bits)) : to_int(bits); }
+
+}  // namespace
+
+std::vector<uint32_t> cpus_in(const tracepoint::IntegerArray& mask) {
+  std::vector<uint32_t> cpus;
+  for (uint32_t cpu = 0; cpu < mask.bit_count(); ++cpu) {
+    if (mask.bit(cpu)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+Ref field_value(const tracepoint::Field& field, Bytes raw) {
+  if (const auto number = field.integer(raw)) return widened_int(*number, field.kind == tracepoint::FieldKind::Signed);
+  using Kind = tracepoint::Value::Kind;
+  const tracepoint::Value value = field.value(raw);
+  switch (value.kind) {
+    case Kind::String:
+      return to_shared_str(value.text());
+    case Kind::Bytes:
+      return to_bytes(value.array.bytes);
+    case Kind::Array:
+      return to_tuple(value.array, [&](uint64_t bits) { return widened_int(bits, value.array.is_signed); });
+    case Kind::CpuMask:
+      return to_tuple(cpus_in(value.array), to_int<uint32_t>);
+    default:
+      return {};
+  }
+}
+
+}  // namespace perfly::python

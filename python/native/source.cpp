@@ -1,0 +1,51 @@
+#include "native/source.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace perfly::python {
+
+Source::Source(const std::string& path) : Source(std::make_unique<perfdata::Recording>(path), path) {}
+
+Source::Source(std::unique_ptr<perfdata::Recording> recording, const std::string& path)
+    : watch_(path),
+      name_(recording->name()),
+      header_(recording->header()),
+      is_stream_(recording->is_stream()),
+      opening_diagnostics_(recording->diagnostics().take()),
+      unread_(std::move(recording)) {}
+
+std::shared_ptr<session::Session> Source::open_session(session::SessionOptions options) {
+  // Bad options must not use up a stream.
+  const session::SampleFilter checked(options.filter, header_);
+  std::unique_ptr<perfdata::Recording> recording;
+  {
+    const std::lock_guard lock(mutex_);
+    if (closed_) throw Error::in_file(ErrorKind::Usage, name_, "the recording is closed");
+    recording = std::move(unread_);
+  }
+  return std::make_shared<session::Session>(recording ? std::move(recording) : reopen(), std::move(options));
+}
+
+std::unique_ptr<perfdata::Recording> Source::reopen() const {
+  if (is_stream_) throw Error::in_file(ErrorKind::Usage, name_, "a stream can be read only once");
+  auto recording = std::make_unique<perfdata::Recording>(name_);
+  const auto same = [](const perfdata::Event& one, const perfdata::Event& other) {
+    return one.name == other.name && one.ids == other.ids && one.attr.config == other.attr.config &&
+           one.attr.sample_type == other.attr.sample_type;
+  };
+  if (!std::ranges::equal(recording->header().events, header_.events, same)) {
+    throw Error::in_file(ErrorKind::System, name_, "another recording has taken its place since it was opened");
+  }
+  recording->diagnostics().take();
+  return recording;
+}
+
+void Source::close() {
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
+  unread_.reset();
+}
+
+}  // namespace perfly::python

@@ -1,0 +1,42 @@
+// A recording as Python sees it. A session reads its recording once, so each pass over a file opens it again.
+#pragma once
+
+#include <mutex>
+
+#include "native/truncation_watch.h"
+#include "session/session.h"
+
+namespace perfly::python {
+
+// Safe on any thread.
+class Source {
+ public:
+  explicit Source(const std::string& path);
+  // For what can be read only once.
+  explicit Source(std::unique_ptr<perfdata::Recording> recording, const std::string& path = {});
+
+  const std::string& name() const { return name_; }
+  const perfdata::Header& header() const { return header_; }
+  bool is_stream() const { return is_stream_; }
+  // What was wrong with the header.
+  const std::vector<Diagnostic>& opening_diagnostics() const { return opening_diagnostics_; }
+
+  // Its events have the same indices as those of `header()`.
+  std::shared_ptr<session::Session> open_session(session::SessionOptions options);
+  void check_whole() const { watch_.check_whole(); }
+  void close();
+
+ private:
+  std::unique_ptr<perfdata::Recording> reopen() const;
+
+  TruncationWatch watch_;
+  std::string name_;
+  perfdata::Header header_;
+  bool is_stream_;
+  std::vector<Diagnostic> opening_diagnostics_;
+  std::mutex mutex_;
+  std::unique_ptr<perfdata::Recording> unread_;
+  bool closed_ = false;
+};
+
+}  // namespace perfly::python

@@ -1,0 +1,106 @@
+"""Samples as they happen."""
+
+from __future__ import annotations
+
+import os
+
+from perfly import _engine
+from perfly._errors import UsageError
+from perfly._events import Event, choose, is_dummy
+from perfly._options import names, normalise
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Self, Unpack
+
+    from perfly._types import LiveOptions, Names, Numbers, Path
+
+
+class Capture:
+    """A running capture: an iterator of samples, which ends when the target does. `perfly.capture` makes it.
+
+    `pid` is the command's. `returncode` is its exit status as `subprocess` gives it, once the capture is closed; it
+    is 0 if there was no command or closing had to end it.
+    """
+
+    __module__ = "perfly"
+
+    def __init__(self, target: dict[str, object], options: dict[str, object]) -> None:
+        self.returncode: int | None = None
+        self._live, source, self.pid = _engine.start_capture(target)
+        try:
+            events = [Event(**members) for members in _engine.events(source)]
+            self._samples = _engine.samples(source, options | {"events": choose(events, None)})
+        except BaseException:
+            _engine.finish_capture(self._live)
+            raise
+        self.events = [event for event in events if not is_dummy(event)]
+
+    def __iter__(self) -> _engine.SampleIterator:
+        return self._samples
+
+    def __next__(self) -> _engine.Sample:
+        return next(self._samples)
+
+    def stop(self) -> None:
+        """Stops capturing. The iterator ends after the samples taken so far. Safe on any thread."""
+        _engine.stop_capture(self._live)
+
+    def close(self) -> None:
+        """Stops capturing, drops the samples not yet read, and ends the command if it still runs."""
+        try:
+            self._samples.close()
+        finally:
+            self.returncode = _engine.finish_capture(self._live)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def capture(
+    events: Names,
+    *,
+    command: Iterable[Path] | None = None,
+    pid: Numbers | None = None,
+    tid: Numbers | None = None,
+    all_cpus: bool = False,
+    cpu: str | Numbers | None = None,
+    frequency: int | None = None,
+    period: int | None = None,
+    call_graph: str | None = None,
+    addresses: bool = False,
+    mmap_pages: int | None = None,
+    **options: Unpack[LiveOptions],
+) -> Capture:
+    """Starts to capture events, named as for `perfly record -e`, on a command, running tasks or whole CPUs.
+
+    Beside another target, `command` only sets how long to capture. `call_graph` is "fp", "dwarf" or "lbr", and
+    `addresses` fills in `addr`. The other keywords are those of `perfly.open`.
+    """
+    if isinstance(command, str | bytes):
+        raise TypeError("command takes a list of words; no shell is run")
+    words = [os.fsdecode(word) for word in command or ()]
+    tasks = normalise({"pid": pid, "tid": tid, "cpu": cpu})
+    if not words and not all_cpus and not any(tasks.values()):
+        raise UsageError("say what to capture: command, pid, tid, cpu or all_cpus")
+    if all_cpus and (tasks["pid"] or tasks["tid"]):
+        raise UsageError("all_cpus cannot go with pid or tid")
+    if frequency is not None and period is not None:
+        raise UsageError("give frequency or period, not both")
+    if 0 in (frequency, period, mmap_pages):
+        raise UsageError("frequency, period and mmap_pages must be at least 1")
+    target = tasks | {
+        "events": names(events),
+        "command": words,
+        "all_cpus": all_cpus,
+        "frequency": frequency,
+        "period": period,
+        "call_graph": call_graph,
+        "addresses": addresses,
+        "mmap_pages": mmap_pages,
+    }
+    return Capture(target, normalise(options))

@@ -1,0 +1,154 @@
+import json
+import os
+import pathlib
+import shlex
+import subprocess
+import sys
+import threading
+
+import pytest
+from support.environment import BUILD, ROOT, run
+
+HERE = pathlib.Path(__file__).parent
+SPIN = ["sh", "-c", "while :; do :; done"]
+
+
+@pytest.fixture(scope="session")
+def reference_module(reference_perf):
+    return pathlib.Path(reference_perf).parent / "python"
+
+
+@pytest.fixture
+def perf(perfly):
+    from perfly import perf
+
+    return perf
+
+
+def test_a_command_is_captured_to_its_end(perfly, perf_events):
+    with perfly.capture("page-faults:u", command=["sh", "-c", "exit 3"], period=1, addresses=True) as capture:
+        samples = list(capture)
+    assert capture.returncode == 3
+    assert {(type(sample), sample.pid, sample.comm) for sample in samples} == {(perfly.Sample, capture.pid, "sh")}
+    assert [sample.time for sample in samples] == sorted(sample.time for sample in samples)
+    assert all(sample.addr > 0 and sample.cpu >= 0 for sample in samples)
+    assert any("libc" in sample.object for sample in samples)
+
+
+def test_leaving_early_ends_the_command_and_closes_the_events(perfly, perf_events):
+    with perfly.capture("cpu-clock:u", command=SPIN, call_graph="fp") as capture:
+        sample = next(capture)
+    assert not os.path.exists(f"/proc/{capture.pid}")
+    assert sample.stack[0].address == sample.ip
+    assert not [entry for entry in os.scandir("/proc/self/fd") if "perf_event" in os.path.realpath(entry)]
+
+
+def test_another_thread_stops_the_capture_of_a_process(perfly, perf_events):
+    with subprocess.Popen(SPIN) as spinner:
+        try:
+            with perfly.capture("cpu-clock:u", pid=spinner.pid, frequency=500) as capture:
+                first = next(capture)
+                threading.Timer(0.1, capture.stop).start()
+                assert {sample.pid for sample in [first, *capture]} == {spinner.pid}
+            assert spinner.poll() is None
+        finally:
+            spinner.kill()
+
+
+def test_tracepoints_are_captured_with_their_fields(perfly, perf_events, root):
+    command = ["sh", "-c", "exec true 3< /etc/passwd 4< /etc/group"]
+    with perfly.capture("syscalls:sys_exit_openat", command=command, where="ret > 3") as capture:
+        assert 4 in (results := {sample.ret for sample in capture})
+    assert min(results) > 3
+
+
+def test_mistakes_in_a_capture(perfly, perf_events):
+    with pytest.raises(perfly.UsageError, match="what to capture"):
+        perfly.capture("cpu-clock")
+    with pytest.raises(TypeError, match="list of words"):
+        perfly.capture("cpu-clock", command="true")
+    with pytest.raises(FileNotFoundError, match="no-such-program"):
+        perfly.capture("cpu-clock", command=["no-such-program"])
+    with pytest.raises(perfly.UsageError, match="cpu-clok"):
+        perfly.capture("cpu-clok", command=["true"])
+    with pytest.raises(perfly.UsageError, match="nothing|tracepoint"):
+        perfly.capture("cpu-clock:u", command=SPIN, where="nothing == 1")
+
+
+def test_the_perf_module_has_every_name_of_perfs(perf, reference_module):
+    code = (
+        "import json, perf; print(json.dumps({k: v if isinstance(v, int) else dir(v) for k, v in vars(perf).items()}))"
+    )
+    theirs = json.loads(run(sys.executable, "-c", code, env={"PYTHONPATH": str(reference_module)}).stdout)
+    constants = {name: value for name, value in theirs.items() if isinstance(value, int)}
+    assert {name: getattr(perf, name) for name in constants} == constants
+    assert {name for name in theirs if not name.startswith("_")} <= set(dir(perf))
+    for name in ("evlist", "evsel", "counts_values"):
+        assert {member for member in theirs[name] if not member.startswith("_")} <= set(dir(getattr(perf, name)))
+
+
+def test_records_are_those_of_perfs_module(python, perf_events, reference_module):
+    ours = json.loads(python(HERE / "watch_self.py", "perfly").stdout)
+    theirs = run(sys.executable, HERE / "watch_self.py", "perf", env={"PYTHONPATH": str(reference_module)})
+    assert ours == json.loads(theirs.stdout)
+    assert {"sample_event", "mmap_event", "comm_event", "task_event", "switch_event"} <= set(ours)
+
+
+def test_events_of_different_layouts_share_a_buffer(perf, perf_events, root):
+    events = perf.evlist(perf.cpu_map(""), perf.thread_map(tid=threading.get_native_id()))
+    for name, fields in (("sys_enter", perf.SAMPLE_TIME | perf.SAMPLE_CALLCHAIN), ("sys_exit", perf.SAMPLE_TID)):
+        config, fields = perf.tracepoint("raw_syscalls", name), fields | perf.SAMPLE_RAW
+        events.add(perf.evsel(perf.TYPE_TRACEPOINT, config, freq=0, sample_period=1, sample_type=fields))
+    events.open()
+    events.mmap()
+    with pytest.raises(OSError, match="Bad file"):
+        os.close(54321)
+    records = list(iter(lambda: events.read_on_cpu(-1), None))
+    at = next(
+        n for n, record in enumerate(records) if memoryview(getattr(record, "args", bytes(8))).cast("Q")[0] == 54321
+    )
+    assert isinstance(records[at].args, bytearray)
+    assert (records[at + 1].ret, records[at + 1].sample_tid) == (-9, threading.get_native_id())
+    with pytest.raises(AttributeError, match="its fields are common_type"):
+        _ = records[at].ret
+
+
+def test_a_full_buffer_gives_a_lost_event(perf, perf_events):
+    events = perf.evlist(perf.cpu_map(""), perf.thread_map(tid=threading.get_native_id()))
+    events.add(perf.evsel(perf.TYPE_SOFTWARE, perf.COUNT_SW_PAGE_FAULTS, freq=0, sample_period=1, exclude_kernel=1))
+    events.open()
+    events.mmap(pages=1)
+    records = []
+    for _ in range(2):
+        assert len([bytearray(1 << 20) for _ in range(50)]) == 50
+        records += iter(lambda: events.read_on_cpu(-1), None)
+    assert any(isinstance(record, perf.lost_event) and record.lost > 0 for record in records)
+
+
+def test_mistakes_with_the_perf_module(perfly, perf):
+    events = perf.evlist(perf.cpu_map("0"), perf.thread_map(os.getpid()))
+    events.add(perf.evsel(type=0x7FFFFFF0, exclude_kernel=1))
+    for call, error in [
+        (lambda: events.read_on_cpu(0), perfly.UsageError),
+        (events.mmap, perfly.UsageError),
+        (events.open, OSError),
+        (lambda: events.add(3), TypeError),
+        (lambda: perf.evsel(colour=1), TypeError),
+        (lambda: perf.evsel(sample_freq=1, sample_period=1), ValueError),
+        (lambda: perf.evsel(type=perf.TYPE_TRACEPOINT, config=-1), ValueError),
+        (lambda: perf.cpu_map("x"), perfly.UsageError),
+    ]:
+        with pytest.raises(error):
+            call()
+
+
+def test_whole_system_scripts_in_a_guest(perfly, guest_run, reference_module):
+    scripts = [["watch_switches.py", "perf"], ["watch_switches.py", "perfly"], ["capture_all_cpus.py"]]
+    commands = [shlex.join(["/usr/bin/python3", "-B", "-S", str(HERE / name), *rest]) for name, *rest in scripts]
+    script = f"export PYTHONPATH={BUILD / 'python'}:{reference_module}; " + " && ".join(commands)
+    shares = ["--share", BUILD / "python", "--share", reference_module]
+    output = run(guest_run, "--cpus", "1", *shares, "--", "sh", "-c", script, cwd=ROOT).stdout
+    theirs, ours, captured = (json.loads(line) for line in output.splitlines() if line.startswith(("{", "[t", "[f")))
+    assert ours == theirs
+    assert len(ours["switches"]) == 20
+    assert captured == [True, "sleep", "sched:sched_switch", 0]
