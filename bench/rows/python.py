@@ -11,7 +11,7 @@ SCRIPTS = ROOT / "python" / "benchmarks"
 
 
 def measure_after_import(command: list[str], folder: pathlib.Path) -> Measurement:
-    """For our command, the times that it prints last, which leave out the interpreter's start and DuckDB's import."""
+    """For our command, the times that it prints last, which leave out the interpreter's start and polars's import."""
     if command[0] == reference_perf():
         return measure(command, folder)
     outputs = [subprocess.check_output(command, cwd=folder, text=True) for _ in range(MOST_RUNS)]
@@ -27,9 +27,9 @@ def rows() -> list[Row]:
     result = [
         Row("python: for loop over switches", ours("/usr/bin/python3", "switches_loop.py"), "perf 6.12", peer, 10)
     ]
-    if any(CONDA.glob("conda-meta/python-duckdb-*.json")):
+    if any(CONDA.glob("conda-meta/polars-*.json")):
         table = ours(str(CONDA / "bin" / "python"), "switches_table.py")
-        result.append(Row("python: table() into DuckDB, whole process", table, "perf 6.12", peer, 25))
-        name = "python: table() into DuckDB, once DuckDB is imported"
+        result.append(Row("python: table() into polars, whole process", table, "perf 6.12", peer, 25))
+        name = "python: table() into polars, once polars is imported"
         result.append(Row(name, table, "perf 6.12", peer, 25, measure=measure_after_import))
     return result

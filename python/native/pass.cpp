@@ -26,15 +26,28 @@ perfdata::Sample decode_again(const session::Item& item) {
 
 void select_rows(Selection& selection, const std::vector<uint8_t>& wanted, session::Resolver& resolver) {
   const session::SampleFilter& filter = resolver.session().filter();
-  perfdata::Sample sample;
-  selection.rows.reserve(selection.batch.items.size());
+  std::vector<Selection::Row>& rows = selection.rows;
+  // Choosing by event first leaves the records of the other events untouched, and out of the cache.
+  rows.resize(selection.batch.items.size());
+  size_t count = 0;
   for (const session::Item& item : selection.batch.items) {
-    selection.batch.prefetch_after(item);
-    if (!item.is_sample() || wanted[item.event->index] == 0) continue;
-    if (resolver.decode(selection.batch, item, sample) && filter.accepts(item, sample, resolver)) {
-      selection.rows.push_back({&item, sample.raw});
+    rows[count].item = &item;
+    count += item.is_sample() && wanted[item.event->index] != 0;
+  }
+  rows.resize(count);
+
+  const bool is_filtered = filter.has_window() || filter.has_match();
+  perfdata::Sample sample;
+  size_t kept = 0;
+  for (size_t index = 0; index < count; ++index) {
+    selection.prefetch_after(index);
+    const session::Item& item = *rows[index].item;
+    const bool is_plain = !is_filtered && session::decode_tail(item, sample);
+    if (is_plain || (resolver.decode(selection.batch, item, sample) && filter.accepts(item, sample, resolver))) {
+      rows[kept++] = {&item, sample.raw};
     }
   }
+  rows.resize(kept);
 }
 
 }  // namespace

@@ -53,11 +53,11 @@ struct Selection {
   };
 
   void prefetch_after(size_t index) const {
-    constexpr size_t kAhead = 6;
-    if (index + kAhead >= rows.size()) return;
-    __builtin_prefetch(rows[index + kAhead].item);
-    __builtin_prefetch(rows[index + kAhead].raw.data());
-    __builtin_prefetch(rows[index + kAhead].raw.data() + 63);
+    constexpr size_t kAhead = 8;
+    if (index + 2 * kAhead >= rows.size()) return;
+    __builtin_prefetch(rows[index + 2 * kAhead].item);
+    const uint8_t* record = rows[index + kAhead].item->record.data;
+    for (const size_t offset : {0, 64, 127}) __builtin_prefetch(record + offset);
   }
 
   std::shared_ptr<Pass> pass;

@@ -69,6 +69,7 @@ Ref plan_table(Arguments arguments) {
   const auto source = arguments.handle<Source>(0);
   const Settings settings(arguments[1]);
   const std::vector<uint32_t> events = chosen_events(settings, *source);
+  check_options(arguments);
   TableColumns columns(source->header(), events, settings.get<std::optional<std::vector<std::string>>>("columns"));
   return to_handle(std::make_shared<Table>(source, events, settings.session_options(), std::move(columns)));
 }

@@ -6,15 +6,32 @@
 
 namespace perfly::python {
 
-Source::Source(const std::string& path) : Source(std::make_unique<perfdata::Recording>(path), path) {}
+Source::Source(const std::string& path) : watch_(path), name_(path) {
+  if (session::is_archive(path)) archive_ = std::make_unique<session::UnpackedArchive>(path);
+  adopt(open_file());
+}
 
-Source::Source(std::unique_ptr<perfdata::Recording> recording, const std::string& path)
-    : watch_(path),
-      name_(recording->name()),
-      header_(recording->header()),
-      is_stream_(recording->is_stream()),
-      opening_diagnostics_(recording->diagnostics().take()),
-      unread_(std::move(recording)) {}
+Source::Source(std::unique_ptr<perfdata::Recording> recording) : watch_(""), name_(recording->name()) {
+  adopt(std::move(recording));
+}
+
+Source::~Source() {
+  // A child of a fork must not remove what its parent has unpacked.
+  if (getpid() != process_) std::ignore = archive_.release();
+}
+
+std::unique_ptr<perfdata::Recording> Source::open_file() const {
+  auto recording = std::make_unique<perfdata::Recording>(archive_ ? archive_->recording_path() : name_);
+  if (archive_) recording->rename(name_);
+  return recording;
+}
+
+void Source::adopt(std::unique_ptr<perfdata::Recording> recording) {
+  header_ = recording->header();
+  is_stream_ = recording->is_stream();
+  opening_diagnostics_ = recording->diagnostics().take();
+  unread_ = std::move(recording);
+}
 
 std::shared_ptr<session::Session> Source::open_session(session::SessionOptions options) {
   // Bad options must not use up a stream.
@@ -25,12 +42,13 @@ std::shared_ptr<session::Session> Source::open_session(session::SessionOptions o
     if (closed_) throw Error::in_file(ErrorKind::Usage, name_, "the recording is closed");
     recording = std::move(unread_);
   }
+  if (archive_) archive_->offer_symbols(options.symbols);
   return std::make_shared<session::Session>(recording ? std::move(recording) : reopen(), std::move(options));
 }
 
 std::unique_ptr<perfdata::Recording> Source::reopen() const {
   if (is_stream_) throw Error::in_file(ErrorKind::Usage, name_, "a stream can be read only once");
-  auto recording = std::make_unique<perfdata::Recording>(name_);
+  auto recording = open_file();
   const auto same = [](const perfdata::Event& one, const perfdata::Event& other) {
     return one.name == other.name && one.ids == other.ids && one.attr.config == other.attr.config &&
            one.attr.sample_type == other.attr.sample_type;

@@ -1,9 +1,12 @@
 // A recording as Python sees it. A session reads its recording once, so each pass over a file opens it again.
 #pragma once
 
+#include <unistd.h>
+
 #include <mutex>
 
 #include "native/truncation_watch.h"
+#include "session/archive/unpack.h"
 #include "session/session.h"
 
 namespace perfly::python {
@@ -13,7 +16,8 @@ class Source {
  public:
   explicit Source(const std::string& path);
   // For what can be read only once.
-  explicit Source(std::unique_ptr<perfdata::Recording> recording, const std::string& path = {});
+  explicit Source(std::unique_ptr<perfdata::Recording> recording);
+  ~Source();
 
   const std::string& name() const { return name_; }
   const perfdata::Header& header() const { return header_; }
@@ -27,16 +31,20 @@ class Source {
   void close();
 
  private:
+  std::unique_ptr<perfdata::Recording> open_file() const;
   std::unique_ptr<perfdata::Recording> reopen() const;
+  void adopt(std::unique_ptr<perfdata::Recording> recording);
 
   TruncationWatch watch_;
   std::string name_;
+  std::unique_ptr<session::UnpackedArchive> archive_;
   perfdata::Header header_;
-  bool is_stream_;
+  bool is_stream_ = false;
   std::vector<Diagnostic> opening_diagnostics_;
   std::mutex mutex_;
   std::unique_ptr<perfdata::Recording> unread_;
   bool closed_ = false;
+  pid_t process_ = getpid();
 };
 
 }  // namespace perfly::python

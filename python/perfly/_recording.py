@@ -160,7 +160,7 @@ class Recording:
 
 
 def open(path: Path = "perf.data", **options: Unpack[Options]) -> Recording:
-    """Opens a recording: a file, a directory, a FIFO, or "-" for standard input.
+    """Opens a recording: a file, a directory, an archive, a FIFO, or "-" for standard input.
 
     Filters: comms, dsos, symbols (a name or several); pid, tid, cpu (a number or several); time (as --time, or a
     pair of nanoseconds); where (a condition on tracepoint fields).

@@ -8,9 +8,8 @@ import threading
 import time
 import warnings
 
-import made_up
 import pytest
-from support import builder
+from support import builder, made_up
 
 
 def test_files_that_are_no_recordings(perfly, tmp_path):
@@ -47,7 +46,6 @@ def test_an_unreadable_file(python, tmp_path):
         (lambda r: r.table(columns=[]), ValueError, "at least one"),
         (lambda r: r.report("colour"), ValueError, "colour"),
         (lambda r: r.sched("fast"), ValueError, "latency"),
-        (lambda r: r.sched(), ValueError, "sched"),
         (lambda r: r.syscall_summary("opne"), ValueError, "opne|system call"),
     ],
 )
@@ -55,6 +53,11 @@ def test_mistakes_are_named(perfly, tmp_path, call, error, message):
     with pytest.raises(error, match=message) as caught:
         call(perfly.open(made_up.kinds().write(tmp_path / "a")))
     assert error is TypeError or isinstance(caught.value, perfly.UsageError)
+
+
+def test_an_analysis_says_what_the_recording_lacks(perfly, tmp_path):
+    with pytest.raises(perfly.Error, match="no sched:sched_switch event"):
+        perfly.open(made_up.kinds().write(tmp_path / "a")).sched()
 
 
 def test_a_cut_file_gives_its_samples_and_a_warning(perfly, tmp_path):

@@ -6,9 +6,8 @@ import pickle
 import re
 import threading
 
-import made_up
 import pytest
-from support import builder
+from support import builder, made_up
 from support.environment import perfly as command
 from support.environment import run
 
@@ -201,6 +200,13 @@ def test_stacks_have_objects_lines_and_inlined_frames(subject, arch):
     plain = next(subject("dwarf.data", arch, inline=False, max_stack=2).samples(symbols="leaf")).stack
     assert [frame.symbol for frame in plain] == ["leaf", "middle"]
     assert plain[1].line == stack[2].line > 0
+
+
+def test_an_archive_brings_its_symbols(perfly, shared, subject_symbols, tmp_path):
+    source = shared / "recordings" / "x86_64" / "cpu.data"
+    command("archive", "-f", *subject_symbols("x86_64"), "-i", source, "-o", tmp_path / "archive")
+    recording = perfly.open(tmp_path / "archive")
+    assert ["leaf" in {sample.symbol for sample in recording.samples()} for _ in range(2)] == [True, True]
 
 
 def test_page_faults_name_their_variable(subject):

@@ -1,8 +1,7 @@
 import pathlib
 
-import made_up
 import pytest
-from support import builder
+from support import builder, made_up
 
 
 @pytest.fixture
