@@ -30,3 +30,17 @@ __all__ = [
     "capture",
     "open",
 ]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from perfly import dask as dask
+    from perfly import perf as perf
+else:
+
+    def __getattr__(name: str) -> object:
+        """`perfly.dask` and `perfly.perf` are imported on first use."""
+        if name not in ("dask", "perf"):
+            raise AttributeError(f"module 'perfly' has no attribute {name!r}")
+        import importlib
+
+        return importlib.import_module(f"perfly.{name}")
