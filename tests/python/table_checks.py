@@ -88,6 +88,7 @@ def same_as_samples(symfs, kallsyms, *paths):
 
 def fleet(folder, stranger):
     import distributed
+
     cluster = distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
     with cluster, distributed.Client(cluster):
         frame = perfly.dask.read(f"{folder}/*.data", "test:kinds", ["wide", "comm", "numbers"], cpu=0)
