@@ -15,7 +15,7 @@ taskset -c 0 ./earlier spin=60000 &
 (echo $BASHPID > /sys/fs/cgroup/inside/cgroup.procs && exec taskset -c 1 ./confined spin=60000) &
 until grep -q confined "/proc/$!/comm"; do sleep 0.05; done
 
-./perfly record -a -g "${clock[@]}" -o all.data -- sh -c './subject spin=100; cat /etc/* > /dev/null 2>&1; :'
+./perfly record -a -g "${clock[@]}" -o all.data -- sh -c './subject spin=100; cat /etc/[a-h]* > /dev/null 2>&1; :'
 ./perfly record -N -C 0 "${clock[@]}" -o cpu0.data -- sleep 0.3
 ./perfly record -N -G inside "${clock[@]}" -o cgroup.data -- sleep 0.3
 ./perfly stat -a -A -x, -e cpu-clock -o by-cpu.txt -- sleep 0.2

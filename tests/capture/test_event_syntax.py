@@ -66,7 +66,7 @@ def comparable(attrs):
         "-e ibs_op/cnt_ctl=1/ -R",
         "-e {cycles,instructions}:S --no-inherit",
         "-e {cycles,branch-misses}:u,page-faults -g",
-        "-e cycles/period=1000/,faults/freq=99,call-graph=fp,max-stack=9/,cs/call-graph=dwarf,stack-size=64/",
+        "-e cs/call-graph=dwarf,stack-size=64/,cycles/period=1000/,faults/freq=99,call-graph=fp,max-stack=9/",
         "-e cpu-clock --call-graph dwarf,1020 -k monotonic --switch-events --sample-cpu",
         "-e page-faults -c 1 -d --phys-data -Iip",
         "-e cycles -j any_call,u --no-inherit",
