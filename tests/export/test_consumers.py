@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import tempfile
+import time
 
 import pytest
 from support.environment import perfly, require, run
@@ -27,8 +28,8 @@ def pprof(tmp_path, options, *arguments):
 def test_pprof_has_the_folded_stacks(tmp_path, unwound):
     stacks = {}
     for trace in re.split(r"-+\+-+\n", pprof(tmp_path, unwound, "-traces", "-unit=ns"))[1:-1]:
-        comm, weight, frames = re.fullmatch(r" *comm: +(\S+)\n.*? (\d+)ns +(.*)\n", trace, re.DOTALL).groups()
-        stack = ";".join([comm, *(line.strip().removesuffix(" (inline)") for line in frames.split("\n")[::-1])])
+        comm, weight, frames = re.fullmatch(r" *comm: +([^\n]+)\n.*?\s(\d+)ns +(.*)\n", trace, re.DOTALL).groups()
+        stack = ";".join([comm.replace(";", ":"), *(line.strip().removesuffix(" (inline)") for line in frames.split("\n")[::-1])])
         stacks[stack] = stacks.get(stack, 0) + int(weight)
     assert stacks == folded(*unwound)
     assert re.search(r"inlined_step \S*subject\.c:\d+ \(inline\)", pprof(tmp_path, unwound, "-top", "-lines"))
@@ -56,15 +57,25 @@ def firefox_profiler(path):
     """Gives a function that puts a query to the profiler's command line."""
     program = web_folder() / "node_modules" / ".bin" / "profiler-cli"
     with tempfile.TemporaryDirectory() as sessions:  # short enough for a socket's path
-        environment = {**os.environ, "PROFILER_CLI_SESSION_DIR": sessions}
-        run("node", program, "load", path, env=environment)
+        environment = {**os.environ, "PROFILER_CLI_SESSION_DIR": sessions, "PROFILER_CLI_NO_SYMBOLICATE": "1"}
+
+        def query(*words):
+            # `load` waits only half a second for its daemon, which a busy machine needs longer to start.
+            deadline = time.monotonic() + 60
+            while (result := run("node", program, *words, "--json", env=environment, check=False)).returncode != 0:
+                assert time.monotonic() < deadline, result.stdout + result.stderr
+                time.sleep(1)
+            return json.loads(result.stdout)
+
+        run("node", program, "load", path, env=environment, check=False)
         try:
-            yield lambda *query: json.loads(run("node", program, *query, "--json", env=environment).stdout)
+            yield query
         finally:
-            run("node", program, "stop", env=environment)
+            run("node", program, "stop", "--all", env=environment, check=False)
 
 
 def test_firefox_profiler_imports_the_weights(tmp_path, unwound):
+    unwound += ["--comms", "subject"]
     perfly("export", "--format", "firefox", *unwound, "-o", tmp_path / "profile.json.gz")
     with firefox_profiler(tmp_path / "profile.json.gz") as query:
         functions = query("thread", "functions", "--limit", "999")["functions"]

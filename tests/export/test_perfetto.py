@@ -48,7 +48,7 @@ def stacks_by_event(packets):
             assert all(("build_ids", known["mappings", frame.mapping_id].build_id) in known for frame in frames)
             names = [known["function_names", frame.function_name_id].str.decode() for frame in frames]
             counter = known["event"], sample.cpu
-            events[known["event"]][";".join([threads[sample.tid], *names])] += sample.timebase_count - counts[counter]
+            events[known["event"]][";".join([threads[sample.tid].replace(";", ":"), *names])] += sample.timebase_count - counts[counter]
             counts[counter] = sample.timebase_count
     return events
 
@@ -83,7 +83,9 @@ def test_scheduler_slices_end_on_their_own_cpu(packets_of):
         elif on_cpu.get(change.cpu, [None])[0] == change.tid:
             running[change.comm] += packet.timestamp - on_cpu.pop(change.cpu)[1]
     assert not on_cpu and last_state["hog-a"] == DEAD
-    assert 150 * MS <= running["hog-a"] < 180 * MS
+    summary = json.loads(perfly("sched", "summary", "--json", "-f", "-i", DATA / "sched" / "workload.data").stdout)
+    assert running["hog-a"] + running["hog-b"] > 250 * MS
+    assert {running["hog-a"], running["hog-b"]} <= {thread["running_ns"] for thread in summary["threads"]}
 
 
 def test_system_calls_are_slices(packets_of, shared):
@@ -94,5 +96,5 @@ def test_system_calls_are_slices(packets_of, shared):
     assert {event.track_uuid for event in events} == tracks
     assert sum(event.type == BEGIN for event in events) == sum(event.type == END for event in events) > 0
     traced = [json.loads(line) for line in perfly("trace", "-f", "-i", recording, "--json").stdout.splitlines()]
-    assert [event.name for event in events if event.type != END] == [call["name"] for call in traced]
+    assert [event.name for event in events if event.type != END] == [call["name"] for call in traced if "number" in call]
     assert any(note.string_value == "SETFL" for event in events for note in event.debug_annotations)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "output/embedded.h"
 #include "output/export/sql_tracepoints.h"
+#include "profile/stacks/path_cache.h"
 #include "profile/stacks/prefix_tree.h"
 #include "profile/stacks/sample_stack.h"
 #include "session/sample_address.h"
@@ -112,9 +113,19 @@ class SqliteWriter {
   }
 
   uint32_t stack_id(const session::Item& item, const session::Stack& stack) {
+    counted_.clear();
+    keys_.clear();
+    profile::for_each_counted_frame(resolver_, item, sample_, stack, [&](const profile::CountedFrame& frame) {
+      keys_.push_back(counted_.emplace_back(frame).key());
+    });
+    return known_stacks_.find(keys_, [this] { return add_counted_stack(); });
+  }
+
+  uint32_t add_counted_stack() {
     path_.clear();
-    profile::for_each_counted_frame(resolver_, item, sample_, stack,
-                                    [&](const session::Frame& frame) { path_.push_back(frame_id(frame)); });
+    for (const profile::CountedFrame& frame : counted_) {
+      frame.for_each_level(session_.frames(), [&](const session::Frame& level) { path_.push_back(frame_id(level)); });
+    }
     const size_t known = tree_.size();
     const uint32_t leaf = tree_.path(path_);
     // The new nodes are the end of this path.
@@ -131,7 +142,7 @@ class SqliteWriter {
   SqlRows samples_{database_, "samples"}, threads_{database_, "threads"}, objects_{database_, "objects"},
       symbols_{database_, "symbols"}, frames_{database_, "frames"}, stacks_{database_, "stacks"};
   session::Resolver resolver_{session_};
-  session::StackBuilder builder_{resolver_};
+  session::StackBuilder builder_{resolver_, profile::without_inlining(session_)};
   perfdata::Sample sample_;
   uint64_t sample_count_ = 0;
   uint32_t frame_count_ = 0;
@@ -140,7 +151,9 @@ class SqliteWriter {
   absl::flat_hash_map<std::pair<const symbols::Object*, const symbols::Symbol*>, uint32_t> symbol_ids_;
   std::vector<uint32_t> frame_ids_;
   profile::PrefixTree tree_;
-  std::vector<uint32_t> path_;
+  profile::PathCache known_stacks_;
+  std::vector<profile::CountedFrame> counted_;
+  std::vector<uint32_t> keys_, path_;
 };
 
 }  // namespace

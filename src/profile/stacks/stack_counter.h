@@ -3,6 +3,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "profile/stacks/path_cache.h"
+#include "profile/stacks/sample_stack.h"
 #include "profile/stacks/stack_profile.h"
 
 namespace perfly::profile {
@@ -34,10 +36,11 @@ struct StackCounter final : session::Worker {
     const std::string* comm = nullptr;
     uint32_t number = 0;
   };
-  uint32_t stack_of(const session::Item& item);
-  uint32_t new_label(const session::Frame& frame);
+  void find_runs(const session::Item& item);
+  uint32_t new_run(const CountedFrame& frame);
+  uint32_t stack_of(std::span<const uint32_t> runs);
   uint32_t number_of(const session::Thread& thread);
-  void add_to_total(uint32_t event, uint32_t thread, uint32_t stack, uint64_t weight);
+  void add_to_total(uint32_t event, uint32_t thread, uint64_t weight);
 
   const StackProfileOptions& options_;
   const perfdata::Event* only_;
@@ -46,13 +49,16 @@ struct StackCounter final : session::Worker {
   session::StackBuilder builder_;
   const session::Stack no_stack_;
   perfdata::Sample sample_;
+  // A run is the labels of one real frame: its function, and those inlined there.
+  PrefixTree runs_;
+  std::vector<uint32_t> run_of_frame_;  // by CountedFrame::key
+  std::vector<uint32_t> sample_runs_;
   std::vector<uint32_t> path_;
-  std::vector<uint32_t> label_of_frame_;
+  PathCache known_;  // gives the stack for rows, and otherwise the index of the total
+  absl::flat_hash_map<const session::Frame*, uint32_t> label_of_frame_;
   absl::flat_hash_map<std::pair<const symbols::Object*, const symbols::Symbol*>, uint32_t> label_of_function_;
   std::vector<ThreadSlot> recent_names_;  // by task
   absl::flat_hash_map<std::pair<const session::Task*, const std::string*>, uint32_t> thread_numbers_;
-  std::vector<uint32_t> recent_total_;  // by stack, and one higher than the index
-  absl::flat_hash_map<std::tuple<uint32_t, uint32_t, uint32_t>, uint32_t> total_numbers_;
 };
 
 // Joins the workers' parts.
