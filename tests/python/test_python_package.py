@@ -59,14 +59,15 @@ def test_the_wheel_holds_the_package_and_the_command(perfly, recordings, tmp_pat
     for name in ("scikit_build_core*", "pathspec*", "packaging*"):
         for path in backends[0].parent.glob(name):
             (tmp_path / "backend" / path.name).symlink_to(path)
-    # As deep as build/ and grouped as it is, so that ccache has every object.
+    # As deep as build/, grouped as it is and with its compiler, so that ccache has every object.
     folder = ROOT / ".wheel-build"
-    unity = re.search(r"CMAKE_UNITY_BUILD:\w+=(\w+)", (BUILD / "CMakeCache.txt").read_text())[1]
+    cache = dict(re.findall(r"^(\w+):\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
+    unity, compiler = cache["CMAKE_UNITY_BUILD"], cache["CMAKE_CXX_COMPILER"]
     settings = [f"--config-settings=build-dir={folder}", f"--config-settings=cmake.define.CMAKE_UNITY_BUILD={unity}"]
     pip = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
     try:
         build = [*pip, "wheel", "--no-index", "--no-build-isolation", *settings, "-w", tmp_path, ROOT]
-        run("env", f"PYTHONPATH={tmp_path / 'backend'}", *build, timeout=1200)
+        run("env", f"CXX={compiler}", f"PYTHONPATH={tmp_path / 'backend'}", *build, timeout=1200)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
     (wheel,) = tmp_path.glob(f"perfly-{perfly.__version__}-cp311-abi3-*.whl")
