@@ -36,13 +36,13 @@ def measure_recorder_once(command: list[str], folder: pathlib.Path) -> Measureme
         errors.seek(0)
         told = errors.read()
     (folder / OUTPUT).unlink(missing_ok=True)
-    if recorder.wait() != 0 or (command[0] == PERFLY and "lost" in told):
+    if recorder.wait() != 0 or (command[0] == PERFLY and "filled up" in told):
         raise RuntimeError(f"{' '.join(command)}: {told}")
     return measurement
 
 
 def measure_recorder(command: list[str], folder: pathlib.Path) -> Measurement:
-    """The recorder's CPU time without the workload's. It is an error for perfly to lose a sample."""
+    """The recorder's CPU time without the workload's. It is an error if perfly's buffers overflow."""
     runs = [measure_recorder_once(command, folder) for _ in range(RUNS)]
     return sorted(runs, key=lambda run: run.cpu_seconds)[RUNS // 2]
 

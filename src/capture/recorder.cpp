@@ -53,6 +53,9 @@ class Recorder {
 
   void store(std::span<const std::string_view> pieces) {
     if (pieces.empty()) return;
+    size_t size = 0;
+    for (const std::string_view piece : pieces) size += piece.size();
+    largest_round_ = std::max(largest_round_, size);
     unless_failed([&] {
       writer_.write_round(pieces);
       survey_.add(pieces);
@@ -90,8 +93,12 @@ class Recorder {
   }
 
   void warn_of_losses() const {
-    if (const uint64_t lost = survey_.lost(); lost != 0) {
-      const size_t kilobytes = capture_.buffer_pages() * getpagesize() >> 10;
+    const uint64_t lost = survey_.lost();
+    const size_t kilobytes = capture_.buffer_pages() * getpagesize() >> 10;
+    const bool always_had_room = largest_round_ + UINT16_MAX < kilobytes << 10;
+    if (lost != 0 && always_had_room) {
+      diagnostics_.note(fmt::format("the kernel dropped {} samples although the ring buffers had room", lost));
+    } else if (lost != 0) {
       diagnostics_.warn(fmt::format(
           "lost {} samples ({:.2f}%) because the ring buffers of {} KiB filled up; enlarge them with -m {}M, or sample "
           "less often with -F or -c",
@@ -110,6 +117,7 @@ class Recorder {
   BinaryCollector binaries_;
   RecordSurvey survey_;
   std::optional<ErrorKind> failure_;
+  size_t largest_round_ = 0;
 };
 
 }  // namespace
