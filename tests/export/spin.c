@@ -8,13 +8,13 @@ static double cpu_milliseconds(void) {
   return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
 }
 
-#define SPIN(name)                                            \
-  __attribute__((noipa)) void name(double milliseconds) {     \
-    const double end = cpu_milliseconds() + milliseconds;     \
-    while (cpu_milliseconds() < end) {                        \
-      for (volatile int turn = 0; turn < 200000; ++turn) {    \
-      }                                                       \
-    }                                                         \
+#define SPIN(name)                                         \
+  __attribute__((noipa)) void name(double milliseconds) {  \
+    const double end = cpu_milliseconds() + milliseconds;  \
+    while (cpu_milliseconds() < end) {                     \
+      for (volatile int turn = 0; turn < 200000; ++turn) { \
+      }                                                    \
+    }                                                      \
   }
 SPIN(steady)
 SPIN(varying)

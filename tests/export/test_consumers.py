@@ -29,7 +29,9 @@ def test_pprof_has_the_folded_stacks(tmp_path, unwound):
     stacks = {}
     for trace in re.split(r"-+\+-+\n", pprof(tmp_path, unwound, "-traces", "-unit=ns"))[1:-1]:
         comm, weight, frames = re.fullmatch(r" *comm: +([^\n]+)\n.*?\s(\d+)ns +(.*)\n", trace, re.DOTALL).groups()
-        stack = ";".join([comm.replace(";", ":"), *(line.strip().removesuffix(" (inline)") for line in frames.split("\n")[::-1])])
+        stack = ";".join(
+            [comm.replace(";", ":"), *(line.strip().removesuffix(" (inline)") for line in frames.split("\n")[::-1])]
+        )
         stacks[stack] = stacks.get(stack, 0) + int(weight)
     assert stacks == folded(*unwound)
     assert re.search(r"inlined_step \S*subject\.c:\d+ \(inline\)", pprof(tmp_path, unwound, "-top", "-lines"))

@@ -62,8 +62,22 @@ def slowed(tmp_path_factory):
 
 def test_the_table(slowed):
     lines = [line.split() for line in perfly("diff", *slowed).stdout.splitlines()]
-    assert lines[5] == "6.00 s 6.60 s +600.0 ms +10.0% * 49.57% 52.31% +2.74 * slow".split()
-    assert lines[6] == "100.0 ms 0 -100.0 ms gone * 0.83% 0.00% -0.83 * gone".split()
+    assert lines[5] == [
+        "6.00",
+        "s",
+        "6.60",
+        "s",
+        "+600.0",
+        "ms",
+        "+10.0%",
+        "*",
+        "49.57%",
+        "52.31%",
+        "+2.74",
+        "*",
+        "slow",
+    ]
+    assert lines[6] == ["100.0", "ms", "0", "-100.0", "ms", "gone", "*", "0.83%", "0.00%", "-0.83", "*", "gone"]
     assert [line[-1] for line in lines[4:8]] == ["(total)", "slow", "gone", "same"] and lines[8] == []
 
 

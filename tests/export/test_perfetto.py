@@ -48,7 +48,9 @@ def stacks_by_event(packets):
             assert all(("build_ids", known["mappings", frame.mapping_id].build_id) in known for frame in frames)
             names = [known["function_names", frame.function_name_id].str.decode() for frame in frames]
             counter = known["event"], sample.cpu
-            events[known["event"]][";".join([threads[sample.tid].replace(";", ":"), *names])] += sample.timebase_count - counts[counter]
+            events[known["event"]][";".join([threads[sample.tid].replace(";", ":"), *names])] += (
+                sample.timebase_count - counts[counter]
+            )
             counts[counter] = sample.timebase_count
     return events
 
@@ -96,5 +98,7 @@ def test_system_calls_are_slices(packets_of, shared):
     assert {event.track_uuid for event in events} == tracks
     assert sum(event.type == BEGIN for event in events) == sum(event.type == END for event in events) > 0
     traced = [json.loads(line) for line in perfly("trace", "-f", "-i", recording, "--json").stdout.splitlines()]
-    assert [event.name for event in events if event.type != END] == [call["name"] for call in traced if "number" in call]
+    assert [event.name for event in events if event.type != END] == [
+        call["name"] for call in traced if "number" in call
+    ]
     assert any(note.string_value == "SETFL" for event in events for note in event.debug_annotations)

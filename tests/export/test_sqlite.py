@@ -45,9 +45,9 @@ def database(tmp_path):
 def test_rows_views_and_version(database, tmp_path):
     query = database(*known(tmp_path))
     assert query("PRAGMA user_version") == query("SELECT value FROM metadata WHERE key = 'schema_version'") == [(1,)]
-    assert query("SELECT time, event, comm, tid, cpu, period, symbol, symbol_offset FROM samples_view WHERE id = 102") == [
-        (1099 * MS, "cpu-clock", "helper", 11, 1, MS, "poll", 8)
-    ]
+    assert query(
+        "SELECT time, event, comm, tid, cpu, period, symbol, symbol_offset FROM samples_view WHERE id = 102"
+    ) == [(1099 * MS, "cpu-clock", "helper", 11, 1, MS, "poll", 8)]
     assert query("SELECT symbol, samples, percent FROM functions_view WHERE event = 'cpu-clock'") == [
         ("copy", 70, 70),
         ("parse", 20, 20),
@@ -58,7 +58,9 @@ def test_rows_views_and_version(database, tmp_path):
 
 def test_stacks_equal_the_folded_ones(database, shared, subject_symbols):
     options = ["-i", shared / "recordings" / "x86_64" / "dwarf.data", *subject_symbols("x86_64")]
-    rows = database(*options)("SELECT comm || ';' || path, sum(period) FROM samples_view JOIN stack_paths USING (stack_id) GROUP BY 1")
+    rows = database(*options)(
+        "SELECT comm || ';' || path, sum(period) FROM samples_view JOIN stack_paths USING (stack_id) GROUP BY 1"
+    )
     expected = {stack: weight for stack, weight in folded("-f", *options).items() if "[" not in stack}
     assert any("inlined_step" in stack for stack in expected) and expected.items() <= dict(rows).items()
 

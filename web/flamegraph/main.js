@@ -28,14 +28,18 @@ class Picture {
     const root = document.documentElement;
     this.frames = /** @type {Element} */ (document.getElementById('frames'));
     this.details = addShape(root, 'text', { id: 'details', x: margin });
-    this.matched = addShape(root, 'text', { id: 'matched', x: width - margin, y: 46 });
-    this.reset = addShape(root, 'text', { id: 'reset', x: width - margin - 236, y: 25 }, 'Reset zoom');
-    const holder = addShape(root, 'foreignObject', { x: width - margin - 224, y: 7, width: 226, height: 28 });
+    // A deep graph is taller than the window, so the heading follows the scrolling.
+    this.heading = addShape(root, 'g', {});
+    addShape(this.heading, 'rect', { id: 'backdrop', width, height: graph.data.layout.top - 6 });
+    this.heading.append(...root.querySelectorAll('#title, #subtitle'));
+    this.matched = addShape(this.heading, 'text', { id: 'matched', x: width - margin, y: 46 });
+    this.reset = addShape(this.heading, 'text', { id: 'reset', x: width - margin - 236, y: 25 }, 'Reset zoom');
+    const holder = addShape(this.heading, 'foreignObject', { x: width - margin - 224, y: 7, width: 226, height: 28 });
     this.input = /** @type {HTMLInputElement} */ (document.createElementNS('http://www.w3.org/1999/xhtml', 'input'));
     Object.assign(this.input, { id: 'search', placeholder: 'Search (regular expression)', spellcheck: false });
     holder.append(this.input);
     this.listen();
-    this.draw();
+    this.zoom(0);
   }
 
   listen() {
@@ -49,6 +53,7 @@ class Picture {
     this.frames.addEventListener('mouseout', () => this.details.replaceChildren());
     this.reset.addEventListener('click', () => this.zoom(0));
     this.input.addEventListener('input', () => this.search());
+    addEventListener('scroll', () => this.heading.setAttribute('transform', `translate(0 ${scrollY})`));
     addEventListener('keydown', (event) => {
       const asksSearch = event.key === '/' || (event.key === 'f' && (event.ctrlKey || event.metaKey));
       if (asksSearch && event.target !== this.input) {
@@ -68,6 +73,9 @@ class Picture {
   zoom(node) {
     this.focus = node;
     this.draw();
+    const { top, bottom } = this.frames.firstElementChild?.getBoundingClientRect() ?? { top: 0, bottom: 0 };
+    const { layout, inverted } = this.graph.data;
+    scrollBy(0, inverted ? top - layout.top - 3 * layout.row : bottom + layout.bottom + 3 * layout.row - innerHeight);
   }
 
   search() {

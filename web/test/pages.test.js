@@ -20,7 +20,9 @@ const pointAtFlame = async (part, depth) => {
 };
 const frameWidths = () =>
   page.$$eval('#frames g', (groups) =>
-    Object.fromEntries(groups.map((g) => [g.lastChild.textContent, Number(g.querySelector('rect').getAttribute('width'))])),
+    Object.fromEntries(
+      groups.map((g) => [g.lastChild.textContent, Number(g.querySelector('rect').getAttribute('width'))]),
+    ),
   );
 
 afterEach(async () => {
@@ -148,5 +150,8 @@ test('the SVG zooms and searches, and shows the same without scripts', async () 
 test('hostile names stay text in the SVG', async () => {
   await open('hostile.svg');
   const titles = await page.locator('#frames title').allTextContents();
-  assert.ok(titles.some((title) => title.startsWith(']]></svg>&amp;"{{script}}: 12.50%')), titles.join());
+  assert.ok(
+    titles.some((title) => title.startsWith(']]></svg>&amp;"{{script}}: 12.50%')),
+    titles.join(),
+  );
 });
