@@ -12,7 +12,7 @@ static double cpu_milliseconds(void) {
   __attribute__((noipa)) void name(double milliseconds) {  \
     const double end = cpu_milliseconds() + milliseconds;  \
     while (cpu_milliseconds() < end) {                     \
-      for (volatile int turn = 0; turn < 200000; ++turn) { \
+      for (volatile int turn = 0; turn < 900000; ++turn) { \
       }                                                    \
     }                                                      \
   }

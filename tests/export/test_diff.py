@@ -40,8 +40,10 @@ def test_real_recordings_across_a_rebuild(debian_perf, tmp_path):
         return tmp_path / name
 
     first, again, slower = record("first", 1000), record("again", 1000, "-no-pie"), record("slower", 1100, "-no-pie")
-    assert "Nothing changed beyond the sampling noise" in perfly("diff", "--fail-above", 1, first, again).stdout
-    assert marked(first, slower) == {"varying"}
+    # The time spent reading the clock does change with the machine's load.
+    own = ["--symbols", "steady,varying"]
+    assert "Nothing changed beyond the sampling noise" in perfly("diff", *own, "--fail-above", 1, first, again).stdout
+    assert marked(*own, first, slower) == {"varying"}
     assert rows(first, slower)["varying"]["weight_change_percent"] == pytest.approx(10, abs=4)
 
 
