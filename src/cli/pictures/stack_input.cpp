@@ -52,7 +52,7 @@ profile::EventStacks shown_event(session::Session& session, const profile::Stack
   return shown;
 }
 
-void hint_without_stacks(session::Session& session, const profile::Measure& measure) {
+void hint_without_stacks(session::Session& session, const profile::EventSummary& measure) {
   if (measure.has_stacks) return;
   session.diagnostics().note(fmt::format(
       "the samples of {} have no stacks, so only their own functions are shown; record with -g or --call-graph dwarf",

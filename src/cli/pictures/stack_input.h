@@ -24,6 +24,6 @@ class StackInput : public InputOptions {
 // The event that is shown where only one can be. Notes which it is, if there are others.
 profile::EventStacks shown_event(session::Session& session, const profile::StackProfile& profile);
 
-void hint_without_stacks(session::Session& session, const profile::Measure& measure);
+void hint_without_stacks(session::Session& session, const profile::EventSummary& measure);
 
 }  // namespace perfly::cli

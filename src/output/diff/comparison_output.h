@@ -7,7 +7,7 @@
 namespace perfly::output {
 
 struct ComparisonReport {
-  const profile::Measure& measure;
+  const profile::EventSummary& measure;
   std::span<const profile::DiffKey> keys;
   profile::Comparison comparison;
 };

@@ -59,7 +59,7 @@ FirefoxLibraries write_firefox_libraries(const profile::StackProfile& profile, J
 
 // For the width of a sample in the graphs.
 double sampling_interval(const profile::StackProfile& profile) {
-  for (const profile::Measure& measure : profile.events) {
+  for (const profile::EventSummary& measure : profile.events) {
     if (!measure.is_time || measure.amount.weight == 0) continue;
     return static_cast<double>(measure.amount.weight) / static_cast<double>(measure.amount.samples) / 1e6;
   }

@@ -82,7 +82,7 @@ class PprofWriter {
       add_text(type, pprof::value_type::kUnit, unit);
     };
     for (const uint32_t event : events_) {
-      const profile::Measure& measure = profile_.events[event];
+      const profile::EventSummary& measure = profile_.events[event];
       add(measure.name + "_samples", "count");
       add(measure.name, measure.is_time ? "nanoseconds" : "count");
     }

@@ -174,7 +174,7 @@ class FlameGraphWriter {
 
   const FlameGraphOptions& options_;
   const profile::NamedTree tree_;
-  const profile::Measure& measure_;
+  const profile::EventSummary& measure_;
   const size_t side_;
   std::vector<std::string> shown_names_;
   std::vector<unsigned> shades_;

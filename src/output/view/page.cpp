@@ -44,7 +44,7 @@ class PageData {
     }
     json.end_array().field("stackCount", profile_.stacks.size()).key("events").begin_array();
     for (const uint32_t event : profile_.sampled_events()) {
-      const profile::Measure& measure = profile_.events[event];
+      const profile::EventSummary& measure = profile_.events[event];
       json.begin_object().field("name", displayable(measure.name)).field("isTime", measure.is_time);
       json.field("hasStacks", measure.has_stacks).field("count", measure.amount.samples).end_object();
     }

@@ -13,7 +13,7 @@ struct EventStacks {
   const StackProfile* profile;
   uint32_t event;
 
-  const Measure& measure() const { return profile->events[event]; }
+  const EventSummary& measure() const { return profile->events[event]; }
   std::span<const StackTotal> totals() const;
 };
 

@@ -26,7 +26,7 @@ struct StackCounter final : session::Worker {
   std::vector<Label> labels;
   PrefixTree tree;
   std::vector<NamedThread> threads;
-  std::vector<Measure> events;
+  std::vector<EventSummary> events;
   std::vector<StackTotal> totals;
   std::vector<Rows> row_batches;
   Examiner examiner;

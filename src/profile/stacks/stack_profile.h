@@ -64,7 +64,7 @@ struct SampleRow {
 };
 
 // What one event's samples stand for.
-struct Measure {
+struct EventSummary {
   std::string name;
   bool is_time = false;  // the weights are nanoseconds
   bool has_stacks = false;
@@ -76,7 +76,7 @@ struct StackProfile {
   std::vector<Place> places;             // by function
   std::vector<PrefixTree::Node> stacks;  // labelled with places, the outermost first; depth first
   std::vector<NamedThread> threads;      // by task
-  std::vector<Measure> events;           // by Event::index
+  std::vector<EventSummary> events;      // by Event::index
   std::vector<StackTotal> totals;        // by event, thread and stack; empty if there are rows
   std::vector<SampleRow> rows;           // by time
   std::optional<Checkup> checkup;
