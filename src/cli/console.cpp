@@ -5,10 +5,14 @@
 #include <cstdio>
 
 #include "base/text.h"
+#include "cli/terminal/pager.h"
 
 namespace perfly::cli {
 
-Output standard_output() { return {STDOUT_FILENO, "standard output"}; }
+Output standard_output() {
+  start_pager_if_allowed();
+  return {STDOUT_FILENO, "standard output"};
+}
 
 void tell(std::string_view message) {
   std::string text = "perfly: ";

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/help.h"
+#include "cli/terminal/pager.h"
 
 namespace perfly::cli {
 namespace {
@@ -34,11 +35,11 @@ int run_group(const Command& command, const std::string& path, const Arguments& 
                                             nearest.empty() ? "; there are " + join(names, ", ") : nearest));
 }
 
-int run_command(const Command& command, const std::string& path, Arguments arguments) {
+int run_command(const Command& command, const std::string& path, Arguments arguments, bool may_page) {
   if (const auto word = find_subcommand_word(command, arguments); word != arguments.end()) {
     const Command& subcommand = *std::ranges::find(command.subcommands, *word, &Command::name);
     arguments.erase(word);
-    return run_command(subcommand, fmt::format("{} {}", path, subcommand.name), std::move(arguments));
+    return run_command(subcommand, fmt::format("{} {}", path, subcommand.name), std::move(arguments), may_page);
   }
   if (!command.make) return run_group(command, path, arguments);
 
@@ -47,7 +48,9 @@ int run_command(const Command& command, const std::string& path, Arguments argum
   action->declare(options);
   bool wants_help = false;
   options.flag("-h,--help", "show this help", wants_help);
+  if (is_paged_command(path)) options.flag("--pager", "page long text on a terminal (default)", may_page);
   const Arguments operands = options.parse(arguments);
+  if (may_page && is_paged_command(path)) allow_pager();
   if (wants_help) {
     standard_output().write(help_text(command, path, options));
     return 0;
@@ -71,11 +74,13 @@ int dispatch(const Arguments& arguments) {
     return 0;
   }
   Arguments words = arguments;
+  const bool may_page = words.empty() || words[0] != "--no-pager";
+  if (!may_page) words.erase(words.begin());
   if (!words.empty() && words[0] == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");
   }
-  return run_command(root_command(), "perfly", std::move(words));
+  return run_command(root_command(), "perfly", std::move(words), may_page);
 }
 
 }  // namespace perfly::cli

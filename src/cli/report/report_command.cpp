@@ -3,11 +3,14 @@
 #include "cli/console.h"
 #include "cli/input_options.h"
 #include "cli/report/report_options.h"
+#include "cli/terminal/pager.h"
+#include "cli/terminal/screen_options.h"
 #include "output/header_text.h"
 #include "output/report/header_json.h"
 #include "output/report/record_dump.h"
 #include "output/report/report_json.h"
 #include "output/report/stats_text.h"
+#include "tui/screens.h"
 
 namespace perfly::cli {
 namespace {
@@ -16,7 +19,7 @@ class ReportAction : public Action {
  public:
   void declare(Options& options) override {
     input_.declare_input(options);
-    options.flag("--stdio", "print the report as text", stdio_);
+    screen_.declare(options);
     options.flag("--json", "print it as JSON", json_);
     declare_report_options(options, report_options_, style_);
     input_.declare_filters(options);
@@ -52,8 +55,6 @@ class ReportAction : public Action {
                          "--ns",
                          "--objdump",
                          "--percent-type",
-                         "--prefix",
-                         "--prefix-strip",
                          "--pretty",
                          "--raw-trace",
                          "--samples",
@@ -76,11 +77,15 @@ class ReportAction : public Action {
 
   int run(const Arguments& /*operands*/) override {
     if (json_ && dump_) throw Error(ErrorKind::Usage, "-D has no JSON form; try `perfly script --json`");
+    const bool interactive = screen_.is_interactive(asks_for_text());
     session::Session& session = input_.open();
     if (header_only_) {
       print_header(session.header());
     } else if (stats_ || dump_) {
       print_records(session);
+    } else if (interactive) {
+      if (!tui::browse_report(session, report_options_, screen_.sources, [this] { input_.end_progress(); }))
+        note_no_samples(session);
     } else {
       print_report(session);
     }
@@ -90,6 +95,18 @@ class ReportAction : public Action {
   }
 
  private:
+  bool asks_for_text() const {
+    return json_ || header_ || header_only_ || full_header_ || stats_ || dump_ || report_options_.hierarchy ||
+           !report_options_.fields.empty() || !style_.separator.empty() ||
+           report_options_.graph.mode == profile::GraphMode::Folded;
+  }
+
+  static void note_no_samples(session::Session& session) {
+    const bool has_samples = session.tally().count(perfdata::RecordType::Sample) > 0;
+    session.diagnostics().note(session.recording().name() +
+                               (has_samples ? ": no sample passes the filters" : " has no samples"));
+  }
+
   void print_header(const perfdata::Header& header) const {
     TextBuffer out;
     if (json_) {
@@ -120,11 +137,8 @@ class ReportAction : public Action {
   void print_report(session::Session& session) {
     const profile::Report& report = report_.emplace(profile::build_report(session, report_options_));
     input_.end_progress();
-    if (report.tables.empty()) {
-      const bool has_samples = session.tally().count(perfdata::RecordType::Sample) > 0;
-      session.diagnostics().note(session.recording().name() +
-                                 (has_samples ? ": no sample passes the filters" : " has no samples"));
-    }
+    if (report.tables.empty()) note_no_samples(session);
+    style_.colour = style_.separator.empty() && output_has_colour();
     if (json_) {
       TextBuffer out;
       output::append_report_json(out, report);
@@ -143,7 +157,7 @@ class ReportAction : public Action {
   profile::ReportOptions report_options_;
   output::ReportStyle style_;
   std::optional<profile::Report> report_;
-  bool stdio_ = false;
+  ScreenOptions screen_;
   bool json_ = false;
   bool header_ = false;
   bool header_only_ = false;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "output/heat.h"
+
 namespace perfly::output {
 namespace {
 
@@ -114,7 +116,7 @@ class ReportTablePrinter {
   }
 
   void print_measure(const Column& column, const ReportRow& row) {
-    const size_t start = out_.size();
+    size_t start = out_.size();
     const size_t width = style_.separator.empty() ? measure_width(column.measure) - 1 : 0;
     for (size_t event = 0; event < row.counts.size(); ++event) {
       const profile::RowCounts& counts = row.counts[event];
@@ -123,7 +125,12 @@ class ReportTablePrinter {
         out_.decimal(column.measure == Measure::Samples ? counts.samples : counts.period, width);
       } else {
         const uint64_t period = column.measure == Measure::Children ? counts.children_period : counts.period;
-        append_percent(out_, profile::percent_of(period, table_.totals[event].period), width);
+        const double percent = profile::percent_of(period, table_.totals[event].period);
+        const Heat heat = style_.colour ? heat_of(percent) : Heat::Cold;
+        out_.append(start_of(heat));
+        append_percent(out_, percent, width);
+        out_.append(end_of(heat));
+        start += start_of(heat).size() + end_of(heat).size();  // they take no room
       }
     }
     if (&column != &columns_.back()) out_.fill(' ', column.width - std::min(column.width, out_.size() - start));

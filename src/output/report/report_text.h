@@ -13,6 +13,7 @@ struct ReportStyle {
   std::string separator;              // between columns, in place of two spaces
   std::vector<size_t> column_widths;  // for the first columns; 0 leaves one as it is
   bool quiet = false;                 // no comment lines
+  bool colour = false;
   GraphStyle graph;
 };
 

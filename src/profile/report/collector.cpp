@@ -167,4 +167,13 @@ void ReportCollector::finish() {
   }
 }
 
+CollectedSamples ReportCollector::take() {
+  finish();
+  flat_counts_.clear();
+  context_ids_.clear();
+  class_index_ = std::vector<uint64_t>(1024);
+  return {std::exchange(contexts_, {}), std::exchange(classes_, {}), std::exchange(chain_sites_, {}),
+          std::exchange(totals_, std::vector<SampleWeight>(totals_.size())), std::exchange(texts_, {})};
+}
+
 }  // namespace perfly::profile

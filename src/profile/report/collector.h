@@ -35,6 +35,15 @@ struct SampleClass {
   perfdata::CpuMode mode : 8;
 };
 
+// What a collector has counted, as its accessors of the same names give it.
+struct CollectedSamples {
+  std::vector<std::vector<uint64_t>> contexts;
+  std::vector<SampleClass> classes;
+  std::vector<uint32_t> chain_sites;
+  std::vector<SampleWeight> totals;
+  absl::node_hash_set<std::string> texts;  // which words of the contexts point to
+};
+
 class ReportCollector : public session::Worker {
  public:
   ReportCollector(session::Session& session, const ReportLayout& layout, SiteTable& sites);
@@ -42,6 +51,8 @@ class ReportCollector : public session::Worker {
   void process(const session::Batch& batch, TextBuffer& out) override;
   // Completes `classes`. A flat report needs no symbols until now, so it never waits for them to load.
   void finish();
+  // Finishes, and starts counting anew with its caches kept.
+  CollectedSamples take();
 
   // The event's index, then a word for each of the layout's keys that is not about code.
   const std::vector<std::vector<uint64_t>>& contexts() const { return contexts_; }

@@ -25,6 +25,7 @@ class RowIndex {
     return entry.last_row;
   }
   size_t size() const { return rows_.size(); }
+  uint32_t context_of(uint32_t row) const { return rows_[row].context; }
   uint32_t table_of(uint32_t row) const { return contexts_[rows_[row].context].table; }
   std::vector<const Cell*> cells_of(uint32_t row) const;
 

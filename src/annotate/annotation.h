@@ -1,0 +1,74 @@
+// One function's instructions, each with its samples and its place in the source. It points into the session and the
+// Annotator, which must outlive it.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "annotate/disassembler.h"
+#include "annotate/instruction_counter.h"
+#include "annotate/source_files.h"
+
+namespace perfly::annotate {
+
+struct SourcePlace {
+  std::string_view function;
+  std::string_view file;
+  uint32_t line = 0;
+  std::string_view text;  // empty if the file was not found
+
+  bool operator==(const SourcePlace& other) const {
+    return line == other.line && file == other.file && function == other.function;
+  }
+};
+
+struct Instruction {
+  uint64_t address = 0;  // as the symbol table counts
+  Bytes bytes;           // empty if the code could not be read
+  Decoded decoded;
+  SampleWeight weight;
+  Function target;                   // what `decoded.target` lies in, if that is known
+  std::string target_name;           // "main+0x1c"
+  std::optional<size_t> jump_index;  // the instruction that it jumps to, within this function
+  bool is_jump_target = false;
+  std::vector<SourcePlace> source;  // innermost first; all but the last are inlined
+};
+
+struct Annotation {
+  Function function;
+  const perfdata::Event* event = nullptr;
+  SampleWeight total;
+  uint64_t event_period = 0;
+  std::vector<Instruction> instructions;
+  std::vector<std::string> problems;  // what is missing, each with what mends it
+
+  std::string_view name() const { return function.symbol != nullptr ? function.symbol->name() : "[unknown]"; }
+};
+
+struct LineShare {
+  SourcePlace place;  // without a file for the instructions that have no line
+  SampleWeight weight;
+};
+
+// The innermost lines that have samples, the hottest first.
+std::vector<LineShare> shares_by_line(const Annotation& annotation);
+
+// "PATH: what is wrong; what mends it"
+std::string explain_missing_code(const symbols::Object& object);
+
+class Annotator {
+ public:
+  Annotator(session::Session& session, SourceOptions options);
+
+  Annotation annotate(const FunctionSamples& samples, bool with_source = true);
+
+ private:
+  void disassemble(Annotation& annotation, Bytes code);
+  void add_source(Annotation& annotation);
+
+  Arch recorded_arch_;
+  SourceFiles sources_;
+  std::map<Arch, Disassembler> disassemblers_;
+};
+
+}  // namespace perfly::annotate

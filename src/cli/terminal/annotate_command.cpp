@@ -1,0 +1,108 @@
+#include <algorithm>
+#include <thread>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/input_options.h"
+#include "cli/terminal/pager.h"
+#include "cli/terminal/screen_options.h"
+#include "output/annotate/annotation_report.h"
+#include "profile/report/report.h"
+#include "tui/screens.h"
+
+namespace perfly::cli {
+namespace {
+
+class AnnotateAction : public Action {
+ public:
+  void declare(Options& options) override {
+    input_.declare_input(options);
+    options.value("-s,--symbol", "NAME", "the function (default: all that have samples, the hottest first)", symbol_);
+    screen_.declare(options);
+    options.flag("--json", "print JSON", json_);
+    options.flag("--source", "give shares by source line; --no-source leaves the source out", [this](bool on) {
+      style_.by_line = on;
+      with_source_ = on;
+    });
+    options.flag("-n,--show-nr-samples", "print counts of samples, not percentages", style_.show_samples);
+    options.value("--percent-limit", "PERCENT", "skip functions with less of the samples than this",
+                  [this](const std::string& text) {
+                    percent_limit_ = parse_double(text).value_or(-1);
+                    if (!(percent_limit_ >= 0 && percent_limit_ <= 100))
+                      throw Error(ErrorKind::Usage, fmt::format("'{}' is not a percentage from 0 to 100", text));
+                  });
+    input_.declare_filters(options, "dC");
+    input_.declare_symbols(options);
+    options.value("-k", "FILE", "", input_.session_options.symbols.vmlinux);
+    options.unsupported({"-l,--print-line", "-M,--disassembler-style", "-m,--modules", "-P,--full-paths", "--addr2line",
+                         "--asm-raw", "--data-type", "--group", "--gtk", "--itrace", "--objdump", "--percent-type",
+                         "--show-total-period", "--skip-missing", "--stdio2", "--stdio-color"});
+  }
+
+  int run(const Arguments& operands) override {
+    if (operands.size() + (symbol_.empty() ? 0 : 1) > 1) throw Error(ErrorKind::Usage, "annotate takes one symbol");
+    if (!operands.empty()) symbol_ = operands[0];
+    const bool interactive = screen_.is_interactive(json_ || style_.show_samples);
+    session::Session& session = input_.open();
+    const std::jthread loader(annotate::Disassembler::preload);
+    const std::vector<annotate::FunctionSamples> all = annotate::count_by_function(session);
+    input_.end_progress();
+    std::vector<annotate::FunctionSamples> chosen = symbol_.empty() ? all : annotate::select_by_name(all, symbol_);
+    std::erase_if(chosen, [this](const annotate::FunctionSamples& samples) {
+      return profile::percent_of(samples.total.period, samples.event_period) < percent_limit_;
+    });
+    if (chosen.empty()) session.diagnostics().note(session.recording().name() + " has no samples to annotate");
+    annotate::Annotator annotator(session, screen_.sources);
+    if (!interactive) {
+      print(annotator, chosen);
+    } else if (!chosen.empty()) {
+      tui::browse_annotations(annotator, all, chosen, style_.by_line);
+    }
+    input_.finish();
+    return 0;
+  }
+
+ private:
+  void print(annotate::Annotator& annotator, std::span<const annotate::FunctionSamples> chosen) {
+    style_.colour = output_has_colour();
+    TextBuffer out;
+    JsonWriter json(out);
+    if (json_) json.begin_object().key("functions").begin_array();
+    for (const annotate::FunctionSamples& samples : chosen) {
+      const annotate::Annotation annotation = annotator.annotate(samples, with_source_);
+      if (json_) {
+        output::write_annotation_json(json, annotation, !style_.by_line);
+      } else {
+        output::append_annotation_text(out, annotation, style_);
+      }
+      standard_output().flush_if_large(out);
+    }
+    if (json_) json.end_array().end_object().end_line();
+    standard_output().flush(out);
+  }
+
+  InputOptions input_;
+  ScreenOptions screen_;
+  output::AnnotationStyle style_;
+  std::string symbol_;
+  double percent_limit_ = 0;
+  bool with_source_ = true;
+  bool json_ = false;
+};
+
+}  // namespace
+
+Command annotate_command() {
+  return {.name = "annotate",
+          .summary = "Show a function's instructions and source lines with their samples",
+          .operands = "[SYMBOL]",
+          .examples =
+              "perfly annotate\n"
+              "perfly annotate --stdio memcpy\n"
+              "perfly annotate --source --prefix ~/src --prefix-strip 2 parse",
+          .make = make_action<AnnotateAction>};
+}
+
+}  // namespace perfly::cli

@@ -1,0 +1,18 @@
+// An annotation as text, in the layout of `perf annotate --stdio`, and as JSON.
+#pragma once
+
+#include "annotate/annotation.h"
+#include "base/json_writer.h"
+
+namespace perfly::output {
+
+struct AnnotationStyle {
+  bool by_line = false;       // source lines in place of instructions
+  bool show_samples = false;  // counts in place of percentages
+  bool colour = false;
+};
+
+void append_annotation_text(TextBuffer& out, const annotate::Annotation& annotation, const AnnotationStyle& style);
+void write_annotation_json(JsonWriter& json, const annotate::Annotation& annotation, bool with_instructions);
+
+}  // namespace perfly::output

@@ -1,0 +1,112 @@
+#include "tui/model/live_profile.h"
+
+#include <algorithm>
+#include <set>
+
+#include "capture/record/synthesizer.h"
+
+namespace perfly::tui {
+
+// Like capture::LiveStream, but it can take over a capture that is running, and leave one running.
+class LiveProfile::Stream : public perfdata::ByteStream {
+ public:
+  // Without records about the past, it starts the capture.
+  Stream(std::shared_ptr<capture::Capture> capture, Control& control, const std::string& past, int round_milliseconds)
+      : capture_(std::move(capture)),
+        control_(control),
+        round_milliseconds_(round_milliseconds),
+        pending_(perfdata::encode_pipe_header(capture_->description())) {
+    const std::string_view pieces[] = {past};
+    past.empty() ? capture_->start(keep_) : keep_(pieces);
+  }
+
+  size_t read(std::span<uint8_t> buffer) override {
+    if (delivered_ == pending_.size()) refill();
+    const size_t count = pending_.copy(reinterpret_cast<char*>(buffer.data()), buffer.size(), delivered_);
+    delivered_ += count;
+    return count;
+  }
+
+ private:
+  void refill() {
+    pending_.clear();
+    delivered_ = 0;
+    if (control_.leaving || control_.capture_has_ended) return;
+    control_.capture_has_ended = !capture_->wait(round_milliseconds_);
+    control_.capture_has_ended ? capture_->drain_last(keep_) : capture_->drain(keep_);
+  }
+
+  std::shared_ptr<capture::Capture> capture_;
+  Control& control_;
+  int round_milliseconds_;
+  std::string pending_;
+  size_t delivered_ = 0;
+  capture::RecordSink keep_ = [this](std::span<const std::string_view> pieces) {
+    for (const std::string_view piece : pieces) pending_ += piece;
+    pending_ += perfdata::finished_round_record();
+  };
+};
+
+LiveProfile::LiveProfile(std::shared_ptr<capture::Capture> capture, LiveOptions options)
+    : capture_(std::move(capture)), options_(std::move(options)) {
+  options_.session.jobs = 1;
+  open_session({});
+}
+
+void LiveProfile::open_session(const std::string& past) {
+  control_.leaving = false;
+  auto stream = std::make_unique<Stream>(capture_, control_, past, options_.round_milliseconds);
+  auto session = std::make_shared<session::Session>(std::make_unique<perfdata::Recording>(std::move(stream), "live"),
+                                                    options_.session);
+  profile_ = std::make_shared<BrowseProfile>(session, options_.report, options_.sources);
+  // With the ends of rounds among its items, a batch comes even while the target sleeps.
+  session->start({.side_band = true});
+  first_weight_ = 0;
+}
+
+std::string LiveProfile::describe_living_processes() const {
+  capture::Synthesizer past(capture_->events().front().spec.attr, false);
+  past.kernel(capture::locate_kernel());
+  past.modules();
+  std::set<Pid> processes;
+  for (const session::Task& task : profile_->session().tasks()) processes.insert(task.pid);
+  for (const Pid pid : processes) {
+    if (capture::process_of(main_thread_of(pid)) == pid) past.process(pid);
+  }
+  past.finished_init();
+  return past.take();
+}
+
+// Roughly, in bytes.
+uint64_t LiveProfile::session_weight() const {
+  session::Session& session = profile_->session();
+  const uint64_t maps =
+      session.tally().count(perfdata::RecordType::Mmap2) + session.tally().count(perfdata::RecordType::Ksymbol);
+  const uint64_t names = session.tally().count(perfdata::RecordType::Comm);
+  return 1024 * session.tasks().size() + 256 * (maps + session.frames().size()) + 64 * names;
+}
+
+bool LiveProfile::advance() {
+  constexpr uint64_t kMostGrowth = 16 << 20;
+  if (!profile_->session().next(batch_)) {
+    if (control_.capture_has_ended) return false;
+    lost_in_earlier_sessions_ += profile_->session().tally().lost();
+    batch_ = {};
+    open_session(describe_living_processes());
+    return true;
+  }
+  profile_->count(batch_);
+  samples_ += std::ranges::count_if(batch_.items, &session::Item::is_sample);
+  // What was there at the start is not growth, and is all known after the first few rounds.
+  constexpr uint64_t kFirstRounds = 3;
+  if (first_weight_ == 0 || profile_->session().tally().count(perfdata::RecordType::FinishedRound) <= kFirstRounds)
+    first_weight_ = session_weight();
+  if (session_weight() > first_weight_ + kMostGrowth) control_.leaving = true;
+  return true;
+}
+
+uint64_t LiveProfile::lost() const {
+  return std::max(capture_->count_lost(), lost_in_earlier_sessions_ + profile_->session().tally().lost());
+}
+
+}  // namespace perfly::tui

@@ -1,0 +1,17 @@
+// What the commands call: each runs until the user leaves.
+#pragma once
+
+#include "annotate/annotation.h"
+#include "profile/report/report_options.h"
+
+namespace perfly::tui {
+
+// Reads the recording, calls `on_read`, and browses it. False, with nothing shown, if it has no samples.
+bool browse_report(session::Session& session, const profile::ReportOptions& options,
+                   const annotate::SourceOptions& sources, const std::function<void()>& on_read);
+
+// Opens the first of `chosen`, above a list of them if there are several. Calls may lead to any of `all`.
+void browse_annotations(annotate::Annotator& annotator, std::span<const annotate::FunctionSamples> all,
+                        std::span<const annotate::FunctionSamples> chosen, bool by_line);
+
+}  // namespace perfly::tui

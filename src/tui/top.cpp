@@ -1,0 +1,148 @@
+#include "tui/top.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+#include "base/text.h"
+#include "output/heat.h"
+#include "tui/browser.h"
+#include "tui/table_view.h"
+
+namespace perfly::tui {
+namespace {
+
+constexpr KeyHelp kTopKeys[] = {{"f p", "pause or go on"},
+                                {"z", "show each interval alone, or let the earlier ones fade"}};
+
+// Cuts the measurement into intervals, and tells how the last one went.
+class TopIntervals {
+ public:
+  TopIntervals(const std::shared_ptr<capture::Capture>& capture, const TopOptions& options)
+      : zeroes(options.zeroes),
+        live_(capture, options.live),
+        shown_(live_.profile()),
+        seconds_(options.interval_seconds) {}
+
+  bool advance() { return live_.advance(); }
+  const std::shared_ptr<BrowseProfile>& shown() const { return shown_; }
+  bool is_due(double longest = HUGE_VAL) const { return elapsed() >= std::min(seconds_, longest); }
+
+  void end() {
+    constexpr double kDecay = 7.0 / 8;
+    paused ? live_.profile()->discard_interval() : (shown_ = live_.profile())->end_interval(zeroes ? 0 : kDecay);
+    const uint64_t samples = live_.samples() - std::exchange(samples_, live_.samples());
+    const uint64_t earlier_lost = std::exchange(lost_, std::max(lost_, live_.lost()));
+    rate_ = static_cast<double>(samples) / elapsed();
+    lost_percent_ = profile::percent_of(lost_ - earlier_lost, samples + lost_ - earlier_lost);
+    start_ = std::chrono::steady_clock::now();
+  }
+
+  std::string status() const {
+    return fmt::format("perfly top: {:.0f} samples/s, lost {:.2f}% ({} in all), every {:g} s{}{}", rate_, lost_percent_,
+                       lost_, seconds_, zeroes ? ", no history" : "", paused ? ", paused" : "");
+  }
+
+  bool zeroes;
+  bool paused = false;
+
+ private:
+  double elapsed() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+
+  LiveProfile live_;
+  std::shared_ptr<BrowseProfile> shown_;
+  double seconds_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  uint64_t samples_ = 0;
+  uint64_t lost_ = 0;
+  double rate_ = 0;
+  double lost_percent_ = 0;
+};
+
+void append_top_line(TextBuffer& out, const Line& line, bool colour) {
+  for (const Span& span : line.spans) {
+    using output::Heat;
+    const Heat heat = span.style == Style::Hot ? Heat::Hot : span.style == Style::Warm ? Heat::Warm : Heat::Cold;
+    output::append_heated(out, span.text, colour ? heat : Heat::Cold);
+  }
+  out.append('\n');
+}
+
+void print_top_tables(const TopIntervals& intervals, const TopOptions& options, const Output& output) {
+  constexpr size_t kUnlimitedWidth = 1 << 16;
+  TextBuffer out;
+  out.print("{}\n", intervals.status());
+  Outline outline = make_outline(intervals.shown(), options.live.report);
+  outline.branch_limit = options.live.report.graph.threshold;
+  for (const uint32_t event : intervals.shown()->events_with_samples()) {
+    if (std::exchange(outline.focus.event, event) != event) outline.count(intervals.shown());
+    out.print("Samples: {:.0f} of event '{}'\n", outline.table().samples,
+              printable(intervals.shown()->session().header().events[event].name));
+    append_top_line(out, outline.heading(kUnlimitedWidth, 0), false);
+    outline.close_all();
+    if (outline.has_stacks())
+      outline.open_fully(std::span(outline.entries()).first(std::min(options.text_rows, outline.entries().size())));
+    size_t rows = 0;
+    for (const Outline::Entry& entry : outline.entries()) {
+      if (entry.node == nullptr && ++rows > options.text_rows) break;
+      append_top_line(out, outline.line_of(entry, kUnlimitedWidth, 0), options.colour);
+    }
+  }
+  out.append('\n');
+  output.flush(out);
+}
+
+// False if the user left.
+bool run_top_browser(TopIntervals& intervals, const TopOptions& options, bool shares_terminal) {
+  constexpr double kFirstSeconds = 0.5;
+  Browser browser;
+  browser.push(std::make_unique<TableView>([&] { return intervals.shown(); }, options.live.report));
+  const auto draw = [&] {
+    browser.set_banner(intervals.status(), kTopKeys);
+    browser.draw();
+  };
+  draw();
+  for (double longest = kFirstSeconds; intervals.advance();) {
+    if (intervals.is_due(longest)) {
+      longest = HUGE_VAL;
+      intervals.end();
+      if (!intervals.paused) browser.refresh();
+      if (shares_terminal) browser.terminal().forget_contents();
+      draw();
+    }
+    for (int key = 0; (key = browser.terminal().read_key(false)) != key::kNone; draw()) {
+      if (!browser.is_asking() && (key == 'f' || key == 'p' || key == 'z')) {
+        bool& setting = key == 'z' ? intervals.zeroes : intervals.paused;
+        setting = !setting;
+      } else {
+        browser.on_key(key);
+      }
+      if (!browser.is_open()) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+void browse_top(const std::shared_ptr<capture::Capture>& capture, TopOptions options, const Output& output) {
+  // Keys are read between rounds.
+  options.live.round_milliseconds = 40;
+  TopIntervals intervals(capture, options);
+  if (!run_top_browser(intervals, options, capture->command_pid() != Pid::None)) return;
+  intervals.end();
+  print_top_tables(intervals, options, output);
+}
+
+void print_top(const std::shared_ptr<capture::Capture>& capture, TopOptions options, const Output& output) {
+  options.live.round_milliseconds = static_cast<int>(std::clamp(options.interval_seconds * 100, 10.0, 200.0));
+  TopIntervals intervals(capture, options);
+  for (bool running = true; running;) {
+    running = intervals.advance();
+    if (running && !intervals.is_due()) continue;
+    intervals.end();
+    print_top_tables(intervals, options, output);
+  }
+}
+
+}  // namespace perfly::tui

@@ -1,0 +1,21 @@
+// `top`: a live profile, in the browser or as a table of text for each interval.
+#pragma once
+
+#include "base/output.h"
+#include "tui/model/live_profile.h"
+
+namespace perfly::tui {
+
+struct TopOptions {
+  LiveOptions live;
+  double interval_seconds = 2;
+  bool zeroes = false;  // show each interval alone
+  size_t text_rows = 0;
+  bool colour = false;  // for text
+};
+
+// Both run until the measurement ends, and then print its last table. The user may leave the browser before that.
+void browse_top(const std::shared_ptr<capture::Capture>& capture, TopOptions options, const Output& output);
+void print_top(const std::shared_ptr<capture::Capture>& capture, TopOptions options, const Output& output);
+
+}  // namespace perfly::tui

@@ -1,0 +1,64 @@
+"""A shell in a tmux server of its own, driven by keys and read from its pane."""
+
+import os
+import re
+import shlex
+import time
+
+from support.environment import PERFLY, run
+from support.symbols import tool
+
+PROMPT = "ready>"
+
+
+class Pane:
+    def __init__(self, folder, width=80, height=24):
+        self.socket = folder / "tmux"
+        self.environment = {"PATH": os.environ["PATH"], "HOME": str(folder), "LANG": "C.UTF-8"}
+        shell = f"env PS1='{PROMPT} ' sh"
+        self.tmux("-f", "/dev/null", "new-session", "-d", "-x", width, "-y", height, "-c", folder, shell)
+        self.wait_for(PROMPT)
+
+    def tmux(self, *words):
+        return run(tool("tmux"), "-u", "-S", self.socket, *words, env=self.environment).stdout
+
+    def close(self):
+        self.tmux("kill-server")
+
+    def shell(self, line):
+        self.tmux("send-keys", "-l", f"clear; {line}")
+        self.press("Enter")
+
+    def perfly(self, *words, before="", after=""):
+        self.shell(f"{before} {shlex.join(map(str, [PERFLY, *words]))}{after}")
+
+    def press(self, *keys):
+        for key in keys:
+            self.tmux("send-keys", key)
+            if key == "Escape":
+                time.sleep(0.2)  # or it would begin a sequence with the next key
+
+    def text(self, *options):
+        return self.tmux("capture-pane", "-p", *options)
+
+    def value(self, name):
+        return self.tmux("display-message", "-p", f"#{{{name}}}").strip()
+
+    def wait_until(self, condition, *options):
+        deadline = time.monotonic() + 60
+        while not condition(text := self.text(*options)):
+            assert time.monotonic() < deadline, f"the pane stayed at:\n{text}"
+            time.sleep(0.05)
+        return text
+
+    def wait_for(self, *patterns, without=None):
+        return self.wait_until(
+            lambda text: (
+                all(re.search(pattern, text, re.MULTILINE) for pattern in patterns)
+                and not (without and re.search(without, text, re.MULTILINE))
+            )
+        )
+
+    def wait_for_chosen(self, pattern):
+        """The chosen line is the one in reverse video."""
+        self.wait_until(lambda text: re.search(r"\x1b\[(?:\d+;)*7m.*" + pattern, text), "-e")
