@@ -17,6 +17,11 @@ constexpr std::string_view kFeatureNames[] = {
     "CPU_DOMAIN_INFO", "E_MACHINE", "CLN_SIZE"};
 // clang-format on
 
+bool is_one_string(Cursor body) {
+  const uint32_t size = body.u32();
+  return size > 0 && size <= body.remaining() && body.remaining() - size < 8;
+}
+
 void parse_build_ids(Cursor body, Header& header) {
   while (body.remaining() >= kRecordHeaderSize) {
     const Record entry = Record::at(Cursor(body).rest().data(), body.order());
@@ -107,6 +112,10 @@ void parse_feature(Feature feature, Cursor body, Header& header, Diagnostics& di
       header.recorder_version = read_header_string(body);
       break;
     case Feature::CommandLine:
+      if (is_one_string(body)) {  // as hiperf writes it
+        header.command_line.push_back(read_header_string(body));
+        break;
+      }
       for (uint32_t count = body.u32(); count > 0; --count) header.command_line.push_back(read_header_string(body));
       break;
     case Feature::EventDescription:

@@ -31,6 +31,9 @@ symbols::EmbeddedTable symbol_table_of(const perfdata::EmbeddedTable& recorded) 
 ObjectFinder::ObjectFinder(const perfdata::Header& header, symbols::ObjectStore& store) : store_(store) {
   for (const perfdata::BuildIdEntry& entry : header.build_ids) add_build_id(entry);
   for (const perfdata::EmbeddedTable& table : header.embedded_tables) store.add_embedded_table(symbol_table_of(table));
+  has_embedded_kernel_ = !header.embedded_kallsyms.empty() ||
+                         std::ranges::count(header.embedded_tables, perfdata::EmbeddedTable::Kind::Kernel,
+                                            &perfdata::EmbeddedTable::kind) > 0;
   if (!header.embedded_kallsyms.empty()) store.add_embedded_kallsyms(header.embedded_kallsyms);
 }
 
@@ -76,7 +79,9 @@ Mapping ObjectFinder::kernel_image(const perfdata::MmapRecord& mmap) const {
 }
 
 Mapping ObjectFinder::unmapped_kernel_image() const {
-  return {Address{0}, Address{UINT64_MAX}, 0, &store_.kernel({kernel_build_id_}), true};
+  const bool has_symbols =
+      has_embedded_kernel_ || !store_.options().kallsyms.empty() || !store_.options().vmlinux.empty();
+  return {Address{0}, Address{has_symbols ? UINT64_MAX : 0}, 0, &store_.kernel({kernel_build_id_}), true};
 }
 
 }  // namespace perfly::session

@@ -22,7 +22,7 @@ class ObjectFinder {
   Mapping user_mapping(const perfdata::MmapRecord& mmap) const;
   Mapping module_mapping(const perfdata::MmapRecord& mmap) const;
   Mapping kernel_image(const perfdata::MmapRecord& mmap) const;
-  // For a recording without a map of the kernel: it covers every address.
+  // For a recording without a map of the kernel: it covers every address if the kernel's symbols were given, else none.
   Mapping unmapped_kernel_image() const;
 
   static bool is_kernel_image(std::string_view path) { return path.starts_with("[kernel.kallsyms"); }
@@ -34,6 +34,7 @@ class ObjectFinder {
   symbols::ObjectStore& store_;
   absl::flat_hash_map<std::string, BuildId> build_ids_;
   BuildId kernel_build_id_;
+  bool has_embedded_kernel_ = false;
 };
 
 }  // namespace perfly::session

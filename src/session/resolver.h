@@ -39,9 +39,12 @@ class Resolver {
   const Frame& frame_in_either_space(const Item& item, Address address, perfdata::CpuMode& mode);
 
   // Counts towards Session::flawed_share. A StackBuilder calls it for each stack; other analyses, for each sample.
-  void note_sample(const Frame& leaf, bool stack_is_cut = false, uint64_t times = 1) {
-    flaws_.seen += times;
-    flaws_.flawed += stack_is_cut || leaf.symbol() == nullptr ? times : 0;
+  void note_sample(const Frame& leaf, bool stack_is_cut = false) {
+    note_samples(1, stack_is_cut || leaf.symbol() == nullptr);
+  }
+  void note_samples(uint64_t count, bool are_flawed) {
+    flaws_.seen += count;
+    flaws_.flawed += are_flawed ? count : 0;
   }
 
   // Never 0. Addresses mean the same wherever it is equal, unless the space has a jitdump.

@@ -64,6 +64,7 @@ class Object {
     std::string name;
     BuildId build_id;
     uint32_t index = 0;
+    Address load_address{};
   };
   using Loader = std::function<std::shared_ptr<const Image>()>;
 
@@ -81,6 +82,9 @@ class Object {
   const BuildId& build_id() const { return identity_.build_id; }
   // Dense, in the order in which the store made its objects.
   uint32_t index() const { return identity_.index; }
+
+  // Where a module starts; 0 for other objects.
+  Address load_address() const { return identity_.load_address; }
 
   bool in_kernel() const {
     return kind() == ObjectKind::Kernel || kind() == ObjectKind::Module || kind() == ObjectKind::KernelSymbol;

@@ -170,8 +170,8 @@ const Object& ObjectStore::kernel(const KernelMapping& mapping) {
 
 const Object& ObjectStore::module(std::string_view path, const BuildId& build_id, Address start, uint64_t size) {
   const ModuleMapping module{std::string(path), module_name_of(path), build_id, raw(start), size};
-  return state_->intern({ObjectKind::Module, module.path, module.name, build_id}, fmt::format("{:x}", module.start),
-                        [state = state_.get(), module] {
+  return state_->intern({ObjectKind::Module, module.path, module.name, build_id, 0, start},
+                        fmt::format("{:x}", module.start), [state = state_.get(), module] {
                           const auto load = [&] { return state->kernel.load_module(module); };
                           return state->embedded_or(module.path, !state->options.kallsyms.empty(), load, module.start);
                         });

@@ -1,6 +1,7 @@
 #include "output/report/report_text.h"
 
 #include <algorithm>
+#include <array>
 
 #include "output/heat.h"
 
@@ -18,6 +19,16 @@ std::string abbreviated_count(uint64_t count) {
   size_t unit = 0;
   for (; count > 1000 && unit < 3; ++unit) count /= 1000;
   return fmt::format("{}{}", count, " KMG"[unit]);
+}
+
+std::array<char, 4> level_mark(const profile::Cell& cell, const ReportRow& row) {
+  return {'[', cell.level == profile::Cell::kLevelOfRow ? row.level : cell.level, ']', ' '};
+}
+
+bool is_plain_ascii(std::string_view text) {
+  bool plain = true;
+  for (const char letter : text) plain &= static_cast<uint8_t>(letter - ' ') < 0x7f - ' ';
+  return plain;
 }
 
 class ReportTablePrinter {
@@ -41,7 +52,10 @@ class ReportTablePrinter {
 
   void print() {
     if (!style_.quiet) print_heading();
-    for (const ReportRow& row : table_.rows) layout_.hierarchy ? print_nested_row(row, 0) : print_row(row);
+    for (size_t index = 0; index < table_.rows.size(); ++index) {
+      prefetch_rows_after(index);
+      layout_.hierarchy ? print_nested_row(table_.rows[index], 0) : print_row(table_.rows[index]);
+    }
     out_.append("\n\n");
     output_.flush(out_);
   }
@@ -56,6 +70,12 @@ class ReportTablePrinter {
     bool fixed = false;   // longer text is cut
     bool padded = false;  // even as the last column
   };
+
+  void prefetch_rows_after(size_t index) const {
+    if (index + 16 >= table_.rows.size() || layout_.hierarchy) return;
+    for (const profile::Cell* cell : table_.rows[index + 16].cells) __builtin_prefetch(cell);
+    for (const profile::Cell* cell : table_.rows[index + 8].cells) __builtin_prefetch(cell->text.data());
+  }
 
   std::string heading_of(Measure measure) const {
     if (measure == Measure::Overhead) return layout_.children ? "Self" : "Overhead";
@@ -137,12 +157,20 @@ class ReportTablePrinter {
   }
 
   void print_cell(const Column& column, const ReportRow& row, bool is_last) {
-    std::string text = cell_text(*row.cells[column.key], row);
+    const profile::Cell& cell = *row.cells[column.key];
+    const size_t width = is_last && !column.padded ? 0 : column.width;
+    if (!layout_.hierarchy && !column.fixed && !column.right_aligned && style_.separator.empty() &&
+        is_plain_ascii(cell.text)) {
+      const std::array<char, 4> mark = level_mark(cell, row);
+      if (cell.level != 0) out_.append({mark.data(), mark.size()});
+      out_.append(cell.text);
+      return out_.fill(' ', width - std::min(width, cell.width()));
+    }
+    std::string text = cell_text(cell, row);
     if (layout_.hierarchy) text = trim(text);
     if (column.fixed && text.size() > column.width) text.resize(column.width);
     if (!style_.separator.empty()) std::ranges::replace(text, style_.separator[0], '.');
-    column.right_aligned ? out_.right(text, column.width)
-                         : out_.left(text, is_last && !column.padded ? 0 : column.width);
+    column.right_aligned ? out_.right(text, column.width) : out_.left(text, width);
   }
 
   void finish_row(const ReportRow& row) {
@@ -190,8 +218,7 @@ class ReportTablePrinter {
 
 std::string cell_text(const profile::Cell& cell, const ReportRow& row) {
   if (cell.level == 0) return printable(cell.text);
-  return std::string{'[', cell.level == profile::Cell::kLevelOfRow ? row.level : cell.level, ']', ' '} +
-         printable(cell.text);
+  return std::string(level_mark(cell, row).data(), 4) + printable(cell.text);
 }
 
 void write_report_text(const profile::Report& report, const ReportStyle& style, const Output& output) {

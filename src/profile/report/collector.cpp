@@ -14,7 +14,7 @@ ReportCollector::ReportCollector(session::Session& session, const ReportLayout& 
       resolver_(session),
       stacks_(resolver_),
       totals_(session.header().events.size()),
-      class_index_(1024) {
+      places_(resolver_) {
   for (const SortKey& key : layout.keys) {
     if (key.source != SortKey::Source::Code) costliest_key_ = std::max(costliest_key_, key.source);
   }
@@ -42,6 +42,13 @@ inline uint32_t ReportCollector::context_of(const session::Item& item, const per
   return recent.context;
 }
 
+template <class Intern>
+uint32_t ReportCollector::site_of_symbol(const symbols::Object* object, const symbols::Symbol* symbol, Intern intern) {
+  const auto [found, is_new] = site_by_symbol_.try_emplace({object, symbol});
+  if (is_new) found->second = intern();
+  return found->second;
+}
+
 uint32_t ReportCollector::find_site(const session::Frame& frame, Address address) {
   if (sites_.needs_address(frame)) {
     const auto [found, is_new] = site_by_address_.try_emplace({&frame, address});
@@ -49,20 +56,17 @@ uint32_t ReportCollector::find_site(const session::Frame& frame, Address address
     return found->second;
   }
   if (frame.id() >= site_by_frame_.size()) site_by_frame_.resize(2 * size_t{frame.id()} + 1024);
-  site_by_frame_[frame.id()] = sites_.intern(frame, address) + 1;
-  return site_by_frame_[frame.id()] - 1;
+  const auto intern = [&] { return sites_.intern(frame, address); };
+  const uint32_t site = sites_.detail() == SiteTable::Detail::Function
+                            ? site_of_symbol(frame.object(), frame.symbol(), intern)
+                            : intern();
+  site_by_frame_[frame.id()] = site + 1;
+  return site;
 }
 
 inline uint32_t ReportCollector::site_of(const session::Frame& frame, Address address) {
   const uint32_t known = frame.id() < site_by_frame_.size() ? site_by_frame_[frame.id()] : 0;
   return known != 0 ? known - 1 : find_site(frame, address);
-}
-
-inline void ReportCollector::count_flat(uint32_t context, const session::Frame& frame, perfdata::CpuMode mode,
-                                        uint64_t period) {
-  const auto found =
-      flat_counts_.try_emplace({&frame, uint64_t{context} << 8 | raw(mode)}, FlatCount{{}, position_}).first;
-  found->second.weight += {period, 1};
 }
 
 void ReportCollector::count_branches(const session::Item& item) {
@@ -71,58 +75,56 @@ void ReportCollector::count_branches(const session::Item& item) {
   for (size_t index = 0; matches && index < sample_.branches.size(); ++index) {
     const perfdata::Branch branch = sample_.branches[index];
     perfdata::CpuMode mode{};
-    const session::Frame& target = resolver_.frame_in_either_space(item, branch.to, mode);
-    count_flat(context_of(item, branch), target, mode, 1);
+    resolver_.frame_in_either_space(item, branch.to, mode);
+    places_.add(item, mode, branch.to, context_of(item, branch), 1, position_);
   }
-}
-
-void ReportCollector::grow_class_index() {
-  std::vector<uint64_t> grown(4 * class_index_.size());
-  for (const uint64_t entry : class_index_) {
-    if (entry == 0) continue;
-    size_t slot = entry >> 32 & (grown.size() - 1);
-    while (grown[slot] != 0) slot = (slot + 1) & (grown.size() - 1);
-    grown[slot] = entry;
-  }
-  class_index_ = std::move(grown);
 }
 
 void ReportCollector::count_stack(const session::Item& item, uint32_t context, const session::Frame& frame) {
-  constexpr uint64_t kMix = 0x9e3779b97f4a7c15;
+  constexpr size_t kLongestQueue = 32;
   const std::vector<session::StackFrame>& frames = stacks_.build(item, sample_).frames;
   const uint32_t site = site_of(frame, sample_.ip);
-  const size_t size = frames.size();
-  uint64_t hash = (uint64_t{context} << 32 | site) * kMix;
-  chain_.resize(size);
+  const auto size = static_cast<uint32_t>(frames.size());
+  const auto start = static_cast<uint32_t>(queued_sites_.size());
+  uint64_t hash = HashIndex::mix(context, site);
+  queued_sites_.resize(start + size);
   for (size_t index = 0; index < size; ++index) {
     const uint32_t link = site_of(*frames[index].frame, frames[index].address);
-    chain_[layout_.callers_first ? size - 1 - index : index] = link;
-    hash = (std::rotl(hash, 23) ^ link) * kMix;
+    queued_sites_[start + (layout_.callers_first ? size - 1 - index : index)] = link;
+    hash = HashIndex::mix(hash, link);
   }
+  class_index_.prefetch(hash);
+  queued_stacks_.push_back({{{sample_.period, 1}, position_, context, site, start, size, sample_.mode}, hash});
+  if (queued_stacks_.size() == kLongestQueue) count_queued_stacks();
+}
 
-  const size_t mask = class_index_.size() - 1;
-  size_t slot = hash >> 32 & mask;
-  for (; class_index_[slot] != 0; slot = (slot + 1) & mask) {
-    if ((class_index_[slot] ^ hash) >> 32 != 0) continue;
-    SampleClass& known = classes_[static_cast<uint32_t>(class_index_[slot]) - 1];
-    if (known.context == context && known.site == site && known.mode == sample_.mode &&
-        std::ranges::equal(chain_of(known), chain_)) {
-      known.weight += {sample_.period, 1};
-      return;
-    }
-  }
-  if (chain_sites_.size() + size > UINT32_MAX)
+void ReportCollector::count_queued_stacks() {
+  if (chain_sites_.size() + queued_sites_.size() > UINT32_MAX) {
     throw Error(ErrorKind::Unsupported, "too many distinct stacks; use more --jobs");
-  classes_.push_back({{sample_.period, 1},
-                      position_,
-                      context,
-                      site,
-                      static_cast<uint32_t>(chain_sites_.size()),
-                      static_cast<uint32_t>(size),
-                      sample_.mode});
-  chain_sites_.insert(chain_sites_.end(), chain_.begin(), chain_.end());
-  class_index_[slot] = hash >> 32 << 32 | classes_.size();
-  if (2 * classes_.size() > class_index_.size()) grow_class_index();
+  }
+  if (!classes_.empty()) {
+    for (const QueuedStack& queued : queued_stacks_) __builtin_prefetch(&classes_[class_index_.guess(queued.hash)]);
+    for (const QueuedStack& queued : queued_stacks_)
+      __builtin_prefetch(chain_of(classes_[class_index_.guess(queued.hash)]).data());
+  }
+  for (QueuedStack& queued : queued_stacks_) {
+    SampleClass& sample = queued.sample;
+    const std::span<const uint32_t> chain(queued_sites_.data() + sample.chain_start, sample.chain_size);
+    const uint32_t number = class_index_.find_or_add(queued.hash, [&](uint32_t candidate) {
+      const SampleClass& known = classes_[candidate];
+      return known.context == sample.context && known.site == sample.site && known.mode == sample.mode &&
+             std::ranges::equal(chain_of(known), chain);
+    });
+    if (number < classes_.size()) {
+      classes_[number].weight += sample.weight;
+      continue;
+    }
+    sample.chain_start = chain_sites_.size();
+    classes_.push_back(sample);
+    chain_sites_.insert(chain_sites_.end(), chain.begin(), chain.end());
+  }
+  queued_stacks_.clear();
+  queued_sites_.clear();
 }
 
 void ReportCollector::process(const session::Batch& batch, TextBuffer& /*out*/) {
@@ -148,22 +150,36 @@ void ReportCollector::process(const session::Batch& batch, TextBuffer& /*out*/) 
     totals_[item.event->index] += {sample_.period, 1};
     if (selects_threads && !filter_.matches_thread(*item.thread)) continue;
     const uint32_t context = context_of(item, {});
-    const session::Frame& frame = resolver_.frame(item, sample_.mode, sample_.ip);
     if (needs_stacks) {
-      count_stack(item, context, frame);
+      count_stack(item, context, resolver_.frame(item, sample_.mode, sample_.ip));
     } else {
-      count_flat(context, frame, sample_.mode, sample_.period);
+      places_.add(item, sample_.mode, sample_.ip, context, sample_.period, position_);
     }
   }
 }
 
 void ReportCollector::finish() {
-  classes_.reserve(classes_.size() + flat_counts_.size());
-  const bool shows_symbols = layout_.site_detail() != SiteTable::Detail::Object;
-  for (const auto& [key, count] : flat_counts_) {
-    if (shows_symbols) resolver_.note_sample(*key.first, false, count.weight.samples);
-    classes_.push_back({count.weight, count.first_seen, static_cast<uint32_t>(key.second >> 8),
-                        site_of(*key.first, Address{0}), 0, 0, static_cast<perfdata::CpuMode>(key.second & 0xff)});
+  count_queued_stacks();
+  session::FrameTable& frames = resolver_.session().frames();
+  const SiteTable::Detail detail = sites_.detail();
+  std::vector<uint32_t> last_class;  // by site, 1 more than its number: a function's places mostly become one class
+  for (const PlaceCounter::Place& place : places_.finish()) {
+    const bool has_symbols = detail != SiteTable::Detail::Object && place.object != nullptr;
+    const symbols::Symbol* symbol = has_symbols ? place.object->find(place.offset) : nullptr;
+    const auto intern = [&] { return sites_.intern(frames.intern(place.object, place.offset), Address{0}); };
+    const bool by_symbol =
+        detail == SiteTable::Detail::Object || (detail == SiteTable::Detail::Function && symbol != nullptr);
+    const uint32_t site = by_symbol ? site_of_symbol(place.object, symbol, intern) : intern();
+    if (detail != SiteTable::Detail::Object) resolver_.note_samples(place.weight.samples, symbol == nullptr);
+
+    if (site >= last_class.size()) last_class.resize(2 * size_t{site} + 1);
+    SampleClass* last = last_class[site] != 0 ? &classes_[last_class[site] - 1] : nullptr;
+    if (last != nullptr && last->context == place.context && last->mode == place.mode) {
+      last->weight += place.weight;
+    } else {
+      classes_.push_back({place.weight, place.first_seen, place.context, site, 0, 0, place.mode});
+      last_class[site] = classes_.size();
+    }
   }
 }
 

@@ -8,21 +8,12 @@
 #include <vector>
 
 #include "profile/report/layout.h"
+#include "profile/report/place_counter.h"
 #include "session/plan.h"
 #include "session/sample_filter.h"
 #include "session/stack_builder.h"
 
 namespace perfly::profile {
-
-struct SampleWeight {
-  uint64_t period = 0;
-  uint64_t samples = 0;
-
-  void operator+=(const SampleWeight& other) {
-    period += other.period;
-    samples += other.samples;
-  }
-};
 
 // Samples that are alike in all that the report looks at.
 struct SampleClass {
@@ -64,9 +55,10 @@ class ReportCollector : public session::Worker {
   const std::vector<SampleWeight>& totals() const { return totals_; }
 
  private:
-  struct FlatCount {
-    SampleWeight weight;
-    uint64_t first_seen;
+  // A stack that waits while its slot in the index is fetched.
+  struct QueuedStack {
+    SampleClass sample;  // its chain is in `queued_sites_`
+    uint64_t hash;
   };
   struct RecentContext {
     const session::Thread* thread;
@@ -78,10 +70,11 @@ class ReportCollector : public session::Worker {
   uint32_t find_context(const session::Item& item, const perfdata::Branch& branch);
   uint32_t site_of(const session::Frame& frame, Address address);
   uint32_t find_site(const session::Frame& frame, Address address);
-  void count_flat(uint32_t context, const session::Frame& frame, perfdata::CpuMode mode, uint64_t period);
+  template <class Intern>
+  uint32_t site_of_symbol(const symbols::Object* object, const symbols::Symbol* symbol, Intern intern);
   void count_branches(const session::Item& item);
   void count_stack(const session::Item& item, uint32_t context, const session::Frame& frame);
-  void grow_class_index();
+  void count_queued_stacks();
 
   const ReportLayout& layout_;
   const session::SampleFilter& filter_;
@@ -103,11 +96,14 @@ class ReportCollector : public session::Worker {
   std::vector<uint32_t> site_by_frame_;  // 1 more than the site; 0 if not known
   absl::flat_hash_map<std::pair<const session::Frame*, Address>, uint32_t> site_by_address_;
 
-  absl::flat_hash_map<std::pair<const session::Frame*, uint64_t>, FlatCount> flat_counts_;
+  absl::flat_hash_map<std::pair<const symbols::Object*, const symbols::Symbol*>, uint32_t> site_by_symbol_;
+
+  PlaceCounter places_;
+  std::vector<QueuedStack> queued_stacks_;
+  std::vector<uint32_t> queued_sites_;
+  HashIndex class_index_;
   std::vector<SampleClass> classes_;
   std::vector<uint32_t> chain_sites_;
-  std::vector<uint32_t> chain_;
-  std::vector<uint64_t> class_index_;  // open addressing: a hash in the high half, 1 more than a class in the low
 };
 
 }  // namespace perfly::profile

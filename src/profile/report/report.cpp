@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <numeric>
 
 #include "base/parallel.h"
 #include "profile/report/row_index.h"
@@ -61,7 +60,7 @@ class ReportAssembler {
     index_contexts();
     count_rows();
     add_totals();
-    graphs_.resize(index_.size());
+
     if (layout_.graph_mode != GraphMode::None) build_graphs();
     fill_tables();
   }
@@ -189,6 +188,7 @@ class ReportAssembler {
   std::vector<uint32_t> graph_labels() const {
     std::vector<uint32_t> labels(report_.sites->size());
     absl::flat_hash_map<std::tuple<const void*, const void*, Address>, uint32_t> first;
+    first.reserve(labels.size());
     for (uint32_t id = 0; id < labels.size(); ++id) {
       const Site& site = (*report_.sites)[id];
       labels[id] = first.try_emplace({site.frame->object(), site.frame->symbol(), site.address}, id).first->second;
@@ -199,7 +199,9 @@ class ReportAssembler {
   void build_graphs() {
     std::vector<uint32_t> shown;
     for (uint32_t row = 0; row < index_.size(); ++row) {
-      if (shows_graph(row)) shown.push_back(row);
+      if (!shows_graph(row)) continue;
+      shown.push_back(row);
+      graphs_[row] = {};
     }
     std::ranges::sort(shown, std::greater(), [&](uint32_t row) { return states_[row].entries.size(); });
     const std::vector<uint32_t> labels = graph_labels();
@@ -214,26 +216,28 @@ class ReportAssembler {
           const ChainRest& whole = whole_chains_[entry.chain];
           chains.push_back({whole.end - entry.length, whole.end, whole.weight});
         }
-        graphs_[row] = builder.build(chains, event_period_of(row));
+        graphs_.at(row) = builder.build(chains, event_period_of(row));
       }
     });
   }
 
   void fill_tables() {
-    // Rows that tie in every column stay in the order of their first samples, which no worker can change.
-    std::vector<uint32_t> rows(index_.size());
-    std::iota(rows.begin(), rows.end(), 0);
-    std::ranges::sort(rows, {}, [&](uint32_t row) { return states_[row].first_seen; });
     std::vector<std::vector<uint32_t>> depths(report_.tables.size());
-    for (ReportTable& table : report_.tables) table.cell_widths.resize(layout_.keys.size());
-    for (const uint32_t row : rows) {
+    std::vector<size_t> sizes(report_.tables.size());
+    for (uint32_t row = 0; row < index_.size(); ++row) ++sizes[index_.table_of(row)];
+    for (size_t table = 0; table < sizes.size(); ++table) {
+      report_.tables[table].rows.reserve(sizes[table]);
+      report_.tables[table].cell_widths.resize(layout_.keys.size());
+    }
+    for (uint32_t row = 0; row < index_.size(); ++row) {
       ReportTable& table = report_.tables[index_.table_of(row)];
       const auto counts = counts_.begin() + row * members_;
-      const ReportRow& added = table.rows.emplace_back(ReportRow{index_.cells_of(row),
-                                                                 {counts, counts + table.events.size()},
-                                                                 states_[row].level,
-                                                                 &(*report_.sites)[states_[row].site],
-                                                                 std::move(graphs_[row])});
+      ReportRow& added = table.rows.emplace_back(ReportRow{index_.cells_of(row),
+                                                           {counts, counts + table.events.size()},
+                                                           states_[row].level,
+                                                           &(*report_.sites)[states_[row].site],
+                                                           {}});
+      if (const auto graph = graphs_.find(row); graph != graphs_.end()) added.graph = std::move(graph->second);
       depths[index_.table_of(row)].push_back(states_[row].depth);
       for (size_t key = 0; key < added.cells.size(); ++key) {
         table.cell_widths[key] = std::max(table.cell_widths[key], added.cells[key]->width());
@@ -260,7 +264,7 @@ class ReportAssembler {
   std::vector<RowState> states_;
   std::vector<RowCounts> counts_;  // `members_` for each row
   std::vector<ChainRest> whole_chains_;
-  std::vector<CallGraph> graphs_;
+  absl::flat_hash_map<uint32_t, CallGraph> graphs_;
 };
 
 }  // namespace
@@ -276,6 +280,7 @@ Report build_report(session::Session& session, const ReportOptions& options, ses
   const Collectors collectors = session.run(
       std::move(plan), [&] { return std::make_unique<ReportCollector>(session, report.layout, *report.sites); });
   parallel_for(collectors.size(), session.jobs(), [&](size_t index) { collectors[index]->finish(); });
+  report.sites->seal();
   ReportAssembler(report, session, collectors, options).assemble();
   report.lost_samples = session.tally().lost_samples;
   return report;

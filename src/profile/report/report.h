@@ -1,6 +1,8 @@
 // A recording's samples, grouped into sorted rows. It points into its session, which must outlive it.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <deque>
 #include <string>
 #include <vector>
@@ -20,13 +22,15 @@ struct RowCounts {
   uint64_t children_samples = 0;
 };
 
+using RowCells = absl::InlinedVector<const Cell*, 3>;
+
 struct ReportRow {
-  std::vector<const Cell*> cells;  // one for each of the layout's keys
-  std::vector<RowCounts> counts;   // one for each of the table's events
-  char level = '.';                // of the row's code: k for the kernel, . for user space, H for a hypervisor
-  const Site* site = nullptr;      // an instance of the row's code
-  CallGraph graph;                 // of the table's first event; empty if nothing reaches the threshold
-  std::vector<ReportRow> below;    // in a hierarchy, the rows of the next key; the later cells are then null
+  RowCells cells;                            // one for each of the layout's keys
+  absl::InlinedVector<RowCounts, 1> counts;  // one for each of the table's events
+  char level = '.';              // of the row's code: k for the kernel, . for user space, H for a hypervisor
+  const Site* site = nullptr;    // an instance of the row's code
+  CallGraph graph;               // of the table's first event; empty if nothing reaches the threshold
+  std::vector<ReportRow> below;  // in a hierarchy, the rows of the next key; the later cells are then null
 };
 
 // One event, or the events of one group side by side.

@@ -5,19 +5,19 @@
 namespace perfly::profile {
 namespace {
 
-auto content_of(const Cell& cell) { return std::tie(cell.text, cell.number, cell.name, cell.level, cell.identity); }
+auto content_of(const Cell& cell) {
+  return std::tie(cell.identity, cell.tie_break, cell.text, cell.number, cell.name, cell.level);
+}
 
 }  // namespace
 
-size_t RowIndex::CellContent::operator()(const Cell* cell) const {
-  return cell->identity != nullptr ? absl::Hash<const void*>()(cell->identity) : absl::Hash<std::string>()(cell->text);
-}
-
-bool RowIndex::CellContent::operator()(const Cell* a, const Cell* b) const { return content_of(*a) == content_of(*b); }
-
 const Cell* RowIndex::intern(Cell cell) {
-  if (const auto found = cells_.find(&cell); found != cells_.end()) return *found;
-  return *cells_.insert(&report_.cells.emplace_back(std::move(cell))).first;
+  const uint64_t hash =
+      cell.identity != nullptr ? absl::Hash<const void*>()(cell.identity) : absl::Hash<std::string>()(cell.text);
+  std::deque<Cell>& cells = report_.cells;
+  const uint32_t number =
+      cell_index_.find_or_add(hash, [&](uint32_t known) { return content_of(cells[known]) == content_of(cell); });
+  return number < cells.size() ? &cells[number] : &cells.emplace_back(std::move(cell));
 }
 
 RowIndex::RowIndex(Report& report, const session::SampleFilter& filter, unsigned jobs)
@@ -31,7 +31,8 @@ RowIndex::RowIndex(Report& report, const session::SampleFilter& filter, unsigned
       }
     });
   }
-  absl::flat_hash_map<Cells, uint32_t> code_ids;
+  HashIndex code_index;
+  codes_.reserve(sites.size());
   Cells cells;
   sites_.reserve(sites.size());
   for (uint32_t id = 0; id < sites.size(); ++id) {
@@ -40,12 +41,20 @@ RowIndex::RowIndex(Report& report, const session::SampleFilter& filter, unsigned
       continue;
     }
     cells.clear();
-    for (const SortKey& key : report.layout.keys) {
-      if (key.source == SortKey::Source::Code) cells.push_back(intern(key.describe_site(sites[id])));
+    uint64_t hash = 0;
+    for (size_t index = 0; index < report.layout.keys.size(); ++index) {
+      const SortKey& key = report.layout.keys[index];
+      if (key.source != SortKey::Source::Code) continue;
+      const Cell* found = nullptr;
+      const auto object = reinterpret_cast<uint64_t>(sites[id].frame->object());
+      const Cell*& cell = key.detail == SiteTable::Detail::Object ? cell_by_word_[index][object] : found;
+      if (cell == nullptr) cell = intern(key.describe_site(sites[id]));
+      cells.push_back(cell);
+      hash = HashIndex::mix(hash, reinterpret_cast<uint64_t>(cell));
     }
-    const auto [found, is_new] = code_ids.try_emplace(cells, codes_.size());
-    if (is_new) codes_.push_back(cells);
-    sites_.push_back({found->second});
+    const uint32_t code = code_index.find_or_add(hash, [&](uint32_t known) { return codes_[known] == cells; });
+    if (code == codes_.size()) codes_.push_back(cells);
+    sites_.push_back({code});
   }
 }
 
@@ -66,16 +75,18 @@ uint32_t RowIndex::add_context(uint32_t table, std::span<const uint64_t> words) 
 uint32_t RowIndex::find_row(uint32_t context, uint32_t site) {
   const uint32_t code = sites_[site].code;
   if (code == kHidden) return kHidden;
-  const auto [found, is_new] = row_ids_.try_emplace(uint64_t{context} << 32 | code, rows_.size());
-  if (is_new) rows_.push_back({context, code});
-  return found->second;
+  const uint32_t row = row_index_.find_or_add(HashIndex::mix(context, code), [&](uint32_t known) {
+    return rows_[known].context == context && rows_[known].code == code;
+  });
+  if (row == rows_.size()) rows_.push_back({context, code});
+  return row;
 }
 
-std::vector<const Cell*> RowIndex::cells_of(uint32_t row) const {
+RowCells RowIndex::cells_of(uint32_t row) const {
   auto context_cell = contexts_[rows_[row].context].cells.begin();
   auto code_cell = codes_[rows_[row].code].begin();
   Cells cells;
-  cells.reserve(report_.layout.keys.size());
+
   for (const SortKey& key : report_.layout.keys) {
     cells.push_back(key.source == SortKey::Source::Code ? *code_cell++ : *context_cell++);
   }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 
 #include "profile/report/report.h"
 
@@ -27,10 +26,10 @@ class RowIndex {
   size_t size() const { return rows_.size(); }
   uint32_t context_of(uint32_t row) const { return rows_[row].context; }
   uint32_t table_of(uint32_t row) const { return contexts_[rows_[row].context].table; }
-  std::vector<const Cell*> cells_of(uint32_t row) const;
+  RowCells cells_of(uint32_t row) const;
 
  private:
-  using Cells = std::vector<const Cell*>;
+  using Cells = RowCells;
   struct SiteEntry {
     uint32_t code;
     uint32_t last_context = UINT32_MAX;
@@ -43,23 +42,19 @@ class RowIndex {
   struct Place {
     uint32_t context, code;
   };
-  struct CellContent {
-    size_t operator()(const Cell* cell) const;
-    bool operator()(const Cell* a, const Cell* b) const;
-  };
 
   const Cell* intern(Cell cell);
   uint32_t find_row(uint32_t context, uint32_t site);
 
   Report& report_;
-  absl::flat_hash_set<const Cell*, CellContent, CellContent> cells_;
+  HashIndex cell_index_;
   std::vector<absl::flat_hash_map<uint64_t, const Cell*>> cell_by_word_;  // for each key
   std::vector<SiteEntry> sites_;
   std::vector<Cells> codes_;
   std::vector<Context> contexts_;
   absl::flat_hash_map<std::pair<uint32_t, Cells>, uint32_t> context_ids_;
   std::vector<Place> rows_;
-  absl::flat_hash_map<uint64_t, uint32_t> row_ids_;
+  HashIndex row_index_;
 };
 
 }  // namespace perfly::profile

@@ -1,5 +1,6 @@
 #include "profile/report/site_table.h"
 
+#include <absl/hash/hash.h>
 #include <fmt/core.h>
 
 namespace perfly::profile {
@@ -23,10 +24,21 @@ uint32_t SiteTable::intern(const session::Frame& frame, Address address) {
   const Key key{frame.object(), symbol,           by_offset ? frame.offset() : FileOffset{0},
                 site.address,   site.file.data(), site.line};
 
-  const std::lock_guard lock(mutex_);
-  const auto [found, is_new] = ids_.try_emplace(key, sites_.size());
-  if (is_new) sites_.push_back(site);
-  return found->second;
+  const uint64_t hash = absl::Hash<Key>()(key);
+  Shard& shard = shards_[hash % shards_.size()];
+  const std::lock_guard lock(shard.mutex);
+  const uint32_t number =
+      shard.index.find_or_add(hash, [&](uint32_t known) { return std::get<Key>(shard.sites[known]) == key; });
+  if (number == shard.sites.size()) shard.sites.emplace_back(key, next_id_++, site);
+  return std::get<uint32_t>(shard.sites[number]);
+}
+
+void SiteTable::seal() {
+  sites_.resize(next_id_);
+  for (Shard& shard : shards_) {
+    for (const auto& [key, id, site] : shard.sites) sites_[id] = site;
+    shard.sites = {};
+  }
 }
 
 }  // namespace perfly::profile

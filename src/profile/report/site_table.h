@@ -1,13 +1,14 @@
 // Places in code as a report tells them apart: by function where it is known, and by address where it is not.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
+#include <array>
+#include <atomic>
 #include <deque>
 #include <mutex>
 #include <string>
 #include <tuple>
 
+#include "profile/report/hash_index.h"
 #include "session/frame_table.h"
 
 namespace perfly::profile {
@@ -22,7 +23,7 @@ struct Site {
   std::string graph_label() const;
 };
 
-// Safe on any thread while sites are being added; index it only afterwards.
+// Sites are added on any thread, and can be looked at once the table is sealed.
 class SiteTable {
  public:
   enum class Detail { Object, Function, Line };
@@ -33,7 +34,9 @@ class SiteTable {
   bool needs_address(const session::Frame& frame) const {
     return detail_ != Detail::Object && frame.symbol() == nullptr;
   }
+  Detail detail() const { return detail_; }
   uint32_t intern(const session::Frame& frame, Address address);
+  void seal();
 
   size_t size() const { return sites_.size(); }
   const Site& operator[](uint32_t id) const { return sites_[id]; }
@@ -41,11 +44,17 @@ class SiteTable {
  private:
   using Key = std::tuple<const symbols::Object*, const symbols::Symbol*, FileOffset, Address, const char*, uint32_t>;
 
+  struct alignas(64) Shard {
+    std::mutex mutex;
+    HashIndex index;
+    std::deque<std::tuple<Key, uint32_t, Site>> sites;
+  };
+
   session::FrameTable& frames_;
   Detail detail_;
-  std::mutex mutex_;
-  absl::flat_hash_map<Key, uint32_t> ids_;
-  std::deque<Site> sites_;
+  std::array<Shard, 32> shards_;
+  std::atomic<uint32_t> next_id_ = 0;
+  std::vector<Site> sites_;
 };
 
 }  // namespace perfly::profile

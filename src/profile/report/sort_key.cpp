@@ -25,7 +25,9 @@ const T* pointer_in(uint64_t word) {
 }
 
 std::string padded_address(uint64_t value) {
-  return value == 0 ? std::string(16, '0') : fmt::format("{:#018x}", value);
+  std::string text = value == 0 ? "0000000000000000" : "0x0000000000000000";
+  for (size_t at = text.size(); value != 0; value >>= 4) text[--at] = "0123456789abcdef"[value & 15];
+  return text;
 }
 
 Cell object_cell(const symbols::Object* object) {
@@ -35,11 +37,13 @@ Cell object_cell(const symbols::Object* object) {
 Cell symbol_cell(const Frame& frame, char level) {
   const symbols::Symbol* symbol = frame.symbol();
   if (symbol == nullptr) {
+    const symbols::Object* object = frame.object();
+    const uint64_t offset = raw(frame.offset()) - (object != nullptr ? raw(object->load_address()) : 0);
     // Equal offsets in different objects are different places.
-    const std::string object = frame.object() != nullptr ? frame.object()->name() : "";
-    return {.text = padded_address(raw(frame.offset())), .name = object, .level = level, .unknown = true};
+    const std::string_view object_name = object != nullptr ? std::string_view(object->name()) : "";
+    return {.text = padded_address(offset), .name = object_name, .level = level, .unknown = true, .tie_break = offset};
   }
-  return {.text = fmt::format("{}{}", symbol->name(), frame.is_inlined() ? " (inlined)" : ""),
+  return {.text = std::string(symbol->name()).append(frame.is_inlined() ? " (inlined)" : ""),
           .name = frame.object()->name(),
           .level = level,
           .identity = symbol,
@@ -64,7 +68,7 @@ Cell comm_cell(uint64_t word) {
   return {(word & 1) != 0 ? *pointer_in<session::Task>(word ^ 1)->first_name : *pointer_in<std::string>(word)};
 }
 
-Cell task_cell(int32_t id, const std::string& name) { return {fmt::format("{:7}:{}", id, name), id, name}; }
+Cell task_cell(int32_t id, std::string_view name) { return {fmt::format("{:7}:{}", id, name), id, name}; }
 
 SortKey thread_key(std::string name, std::string heading) {
   return {std::move(name), std::move(heading), KeySource::Thread,
@@ -87,7 +91,7 @@ SortKey process_key(const session::Session& session) {
             }
             const auto pid = static_cast<int32_t>(word);
             const auto found = names->find(Pid{pid});
-            return task_cell(pid, found != names->end() ? *found->second : fmt::format(":{}", pid));
+            return task_cell(pid, found != names->end() ? std::string_view(*found->second) : "[unknown]");
           }};
 }
 
@@ -111,8 +115,21 @@ uint64_t branch_end_word(const KeyInput& in) {
 Cell branch_object_cell(uint64_t word) { return object_cell(pointer_in<Frame>(word)->object()); }
 
 Cell branch_symbol_cell(uint64_t word) {
-  const Frame& frame = *pointer_in<Frame>(word);
-  return symbol_cell(frame, level_of(frame.object(), CpuMode::Hypervisor));
+  uint64_t words[] = {word, 0};
+  if ((word & 1) != 0) std::memcpy(words, pointer_in<std::string>(word ^ 1)->data(), sizeof words);
+  const Frame& frame = *pointer_in<Frame>(words[0]);
+  Cell cell = symbol_cell(frame, level_of(frame.object(), CpuMode::Hypervisor));
+  if (cell.unknown) cell.tie_break = words[1];
+  return cell;
+}
+
+// As in perf, unknown code is told apart by the address that it ran at, which differs between processes.
+template <Address perfdata::Branch::* End>
+uint64_t branch_symbol_word(const KeyInput& in) {
+  const uint64_t frame = branch_end_word<End>(in);
+  if (pointer_in<Frame>(frame)->symbol() != nullptr) return frame;
+  const uint64_t words[] = {frame, raw(in.branch.*End)};
+  return in.intern({reinterpret_cast<const char*>(words), sizeof words}) | 1;
 }
 
 Cell branch_address_cell(uint64_t word) {
@@ -179,8 +196,9 @@ std::vector<SortKey> fixed_sort_keys(const session::Session& session, uint64_t q
        [](uint64_t word) { return object_cell(pointer_in<symbols::Object>(word)); }},
       {"dso_from", "Source Shared Object", KeySource::Branch, kFrom, branch_object_cell},
       {"dso_to", "Target Shared Object", KeySource::Branch, kTo, branch_object_cell},
-      {"symbol_from", "Source Symbol", KeySource::Branch, kFrom, branch_symbol_cell},
-      {"symbol_to", "Target Symbol", KeySource::Branch, kTo, branch_symbol_cell},
+      {"symbol_from", "Source Symbol", KeySource::Branch, branch_symbol_word<&perfdata::Branch::from>,
+       branch_symbol_cell},
+      {"symbol_to", "Target Symbol", KeySource::Branch, branch_symbol_word<&perfdata::Branch::to>, branch_symbol_cell},
       {"addr_from", "Source Address", KeySource::Branch, kFrom, branch_address_cell},
       {"addr_to", "Target Address", KeySource::Branch, kTo, branch_address_cell},
       {"mispredict", "Branch Mispredicted", KeySource::Branch, prediction_word,

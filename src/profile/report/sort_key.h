@@ -18,11 +18,11 @@ namespace perfly::profile {
 struct Cell {
   std::string text;               // as the table shows it, but for the level
   std::optional<int64_t> number;  // orders the cells that have one
-  std::string name;               // what belongs to the number: a thread's name
+  std::string_view name;          // what the value belongs to: a thread's name, a symbol's object
   char level = 0;                 // shown before the text, as "[k] "; kLevelOfRow for the row's
   bool unknown = false;
   const void* identity = nullptr;  // tells apart cells of equal text, such as two static functions
-  uint64_t tie_break = 0;          // orders those
+  uint64_t tie_break = 0;          // orders those, and unknown symbols
 
   static constexpr char kLevelOfRow = '?';
   size_t width() const { return text.size() + (level != 0 ? 4 : 0); }

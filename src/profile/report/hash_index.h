@@ -1,0 +1,56 @@
+// Numbers things from 0 as they first appear. The caller keeps the things; this keeps eight bytes for each, and unlike
+// a general hash table lets the caller fetch both the slot and the thing ahead of time.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace perfly::profile {
+
+class HashIndex {
+ public:
+  // Only the high half of a hash is used.
+  static uint64_t mix(uint64_t hash, uint64_t word) { return (std::rotl(hash, 23) ^ word) * 0x9e3779b97f4a7c15; }
+
+  void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[home_of(hash)]); }
+  // The number that `find_or_add` will most likely return, or 0.
+  uint32_t guess(uint64_t hash) const {
+    const auto stored = static_cast<uint32_t>(slots_[home_of(hash)]);
+    return stored - (stored != 0 ? 1 : 0);
+  }
+
+  // The number for which `is_same` holds, or the next new one.
+  template <class IsSame>
+  uint32_t find_or_add(uint64_t hash, IsSame is_same) {
+    size_t slot = home_of(hash);
+    for (; slots_[slot] != 0; slot = (slot + 1) & (slots_.size() - 1)) {
+      const uint32_t number = static_cast<uint32_t>(slots_[slot]) - 1;
+      if ((slots_[slot] ^ hash) >> 32 == 0 && is_same(number)) return number;
+    }
+    slots_[slot] = hash >> 32 << 32 | ++size_;
+    if (2 * size_t{size_} > slots_.size()) grow();
+    return size_ - 1;
+  }
+
+ private:
+  size_t home_of(uint64_t hash) const { return hash >> 32 >> shift_; }
+
+  void grow() {
+    const std::vector<uint64_t> old = std::exchange(slots_, std::vector<uint64_t>(2 * slots_.size()));
+    --shift_;
+    for (const uint64_t entry : old) {
+      if (entry == 0) continue;
+      size_t slot = home_of(entry);
+      while (slots_[slot] != 0) slot = (slot + 1) & (slots_.size() - 1);
+      slots_[slot] = entry;
+    }
+  }
+
+  std::vector<uint64_t> slots_ = std::vector<uint64_t>(1 << 10);  // a hash above, 1 more than a number below
+  unsigned shift_ = 32 - 10;
+  uint32_t size_ = 0;
+};
+
+}  // namespace perfly::profile
