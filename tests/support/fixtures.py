@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from support.environment import CACHE, SHARED, require, run
+from support.environment import CACHE, ROOT, SHARED, require, run
 
 
 @contextlib.contextmanager
@@ -55,7 +55,7 @@ def perf_events(debian_perf):
 def guest_run(shared):
     """The path of the script that runs a command as root in a QEMU guest."""
     require(shutil.which("qemu-system-x86_64"), "QEMU")
-    return shared / "tools" / "guest-run"
+    return ROOT / "tests" / "support" / "guest-run"
 
 
 @pytest.fixture(scope="session")
