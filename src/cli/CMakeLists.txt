@@ -13,10 +13,10 @@ foreach(name base perfdata tracepoint symbols unwind capture session profile sch
     list(APPEND libraries perfly_${name})
   endif()
 endforeach()
-perfly_library(cli LINKS ${libraries} EXCLUDE main.cpp)
+perfly_library(cli LINKS ${libraries} EXCLUDE main.cpp heap.cpp)
 set_source_files_properties(command.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated COMPILE_DEFINITIONS PERFLY_VERSION="${PROJECT_VERSION}")
 
-add_executable(perfly main.cpp)
+add_executable(perfly main.cpp heap.cpp)
 target_link_libraries(perfly PRIVATE perfly_cli)
 set_target_properties(perfly PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -101,7 +101,16 @@ void Sequencer::deliver_side_band(Item item, Pid pid, Tid tid, Batch& batch) {
     amender_.add({record, &event, pin_thread(pid, tid, batch), time}, batch);
   } else {
     const Thread* thread = pin_thread(pid, tid, batch);
-    batch.items.push_back({record, &event, thread, time});
+    // Field by field: copying an Item that was just assembled stalls the processor.
+    Item& item = batch.items.emplace_back();
+    item.record.data = record.data;
+    item.record.size = record.size;
+    item.record.type = record.type;
+    item.record.misc = record.misc;
+    item.record.order = record.order;
+    item.event = &event;
+    item.thread = thread;
+    item.time = time;
   }
 }
 

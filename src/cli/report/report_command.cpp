@@ -150,6 +150,7 @@ class ReportAction : public Action {
       standard_output().write(
           "# To display the perf.data header info, please use --header/--header-only options.\n#\n");
     }
+    style_.jobs = session.jobs();
     output::write_report_text(report, style_, standard_output());
   }
 

@@ -29,7 +29,6 @@ GraphPrinter::GraphPrinter(const profile::Report& report, const GraphStyle& styl
     : layout_(report.layout), sites_(*report.sites), style_(style), out_(out) {}
 
 const std::string& GraphPrinter::label(uint32_t site) {
-  labels_.resize(sites_.size());
   std::string& text = labels_[site];
   if (!text.empty()) return text;
   text = printable(sites_[site].graph_label());

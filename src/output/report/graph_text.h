@@ -42,7 +42,7 @@ class GraphPrinter {
   const profile::SiteTable& sites_;
   const GraphStyle& style_;
   TextBuffer& out_;
-  std::vector<std::string> labels_;  // by site; empty until needed
+  absl::flat_hash_map<uint32_t, std::string> labels_;  // by site
 };
 
 }  // namespace perfly::output

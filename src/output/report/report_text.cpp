@@ -4,6 +4,7 @@
 #include <array>
 
 #include "output/heat.h"
+#include "base/parallel.h"
 
 namespace perfly::output {
 namespace {
@@ -26,16 +27,20 @@ std::array<char, 4> level_mark(const profile::Cell& cell, const ReportRow& row) 
 }
 
 bool is_plain_ascii(std::string_view text) {
-  bool plain = true;
-  for (const char letter : text) plain &= static_cast<uint8_t>(letter - ' ') < 0x7f - ' ';
-  return plain;
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  uint64_t flaws = 0;
+  for (; text.size() >= 8; text.remove_prefix(8)) {
+    const auto word = load<uint64_t>(as_bytes(text).data(), kHostOrder);
+    flaws |= (word - ' ' * kOnes) | (word + kOnes) | word;  // sets a high bit below ' ' and above '~'
+  }
+  return (flaws & 0x80 * kOnes) == 0 &&
+         std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; });
 }
 
 class ReportTablePrinter {
  public:
-  ReportTablePrinter(const profile::Report& report, const profile::ReportTable& table, const ReportStyle& style,
-                     const Output& output)
-      : layout_(report.layout), table_(table), style_(style), output_(output), graphs_(report, style.graph, out_) {
+  ReportTablePrinter(const profile::Report& report, const profile::ReportTable& table, const ReportStyle& style)
+      : layout_(report.layout), table_(table), style_(style), graphs_(report, style.graph, out_) {
     for (const profile::ReportColumn& column : layout_.columns) {
       const profile::SortKey* key = column.measure == Measure::None ? &layout_.keys[column.key] : nullptr;
       if (key != nullptr && key->applies_to && !key->applies_to(*table.events[0])) continue;
@@ -50,15 +55,16 @@ class ReportTablePrinter {
     }
   }
 
-  void print() {
-    if (!style_.quiet) print_heading();
-    for (size_t index = 0; index < table_.rows.size(); ++index) {
+  // The rows from `first` to `last`, with the heading before the table's first and a gap after its last.
+  void print(size_t first, size_t last) {
+    if (first == 0 && !style_.quiet) print_heading();
+    for (size_t index = first; index < last; ++index) {
       prefetch_rows_after(index);
       layout_.hierarchy ? print_nested_row(table_.rows[index], 0) : print_row(table_.rows[index]);
     }
-    out_.append("\n\n");
-    output_.flush(out_);
+    if (last == table_.rows.size()) out_.append("\n\n");
   }
+  TextBuffer& text() { return out_; }
 
  private:
   struct Column {
@@ -176,7 +182,6 @@ class ReportTablePrinter {
   void finish_row(const ReportRow& row) {
     out_.append('\n');
     if (row.below.empty()) graphs_.print(row, table_.totals[0].period);
-    output_.flush_if_large(out_);
   }
 
   void print_row(const ReportRow& row) {
@@ -208,7 +213,7 @@ class ReportTablePrinter {
   const profile::ReportLayout& layout_;
   const profile::ReportTable& table_;
   const ReportStyle& style_;
-  const Output& output_;
+
   TextBuffer out_;
   GraphPrinter graphs_;
   std::vector<Column> columns_;
@@ -228,7 +233,19 @@ void write_report_text(const profile::Report& report, const ReportStyle& style, 
     out.print("#\n# Total Lost Samples: {}\n#\n", report.lost_samples);
     output.flush(out);
   }
-  for (const profile::ReportTable& table : report.tables) ReportTablePrinter(report, table, style, output).print();
+  constexpr size_t kRowsAtOnce = 4096;
+  for (const profile::ReportTable& table : report.tables) {
+    const size_t portions = std::max<size_t>((table.rows.size() + kRowsAtOnce - 1) / kRowsAtOnce, 1);
+    std::deque<ReportTablePrinter> printers;
+    while (printers.size() < std::min<size_t>(style.jobs, portions)) printers.emplace_back(report, table, style);
+    for (size_t done = 0; done < portions; done += printers.size()) {
+      parallel_for(std::min(printers.size(), portions - done), style.jobs, [&](size_t index) {
+        const size_t first = (done + index) * kRowsAtOnce;
+        printers[index].print(first, std::min(first + kRowsAtOnce, table.rows.size()));
+      });
+      for (ReportTablePrinter& printer : printers) output.flush(printer.text());
+    }
+  }
 }
 
 }  // namespace perfly::output

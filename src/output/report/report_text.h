@@ -15,6 +15,7 @@ struct ReportStyle {
   bool quiet = false;                 // no comment lines
   bool colour = false;
   GraphStyle graph;
+  unsigned jobs = 1;
 };
 
 void write_report_text(const profile::Report& report, const ReportStyle& style, const Output& output);

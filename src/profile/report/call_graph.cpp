@@ -39,7 +39,7 @@ std::vector<size_t> CallGraphBuilder::add_branches(CallGraph& node, std::span<Ch
   next_labels_.resize(std::max(next_labels_.size(), chains.size()));
   for (size_t index = 0; index < chains.size(); ++index) {
     ChainRest& chain = chains[index];
-    if (index + 8 < chains.size()) __builtin_prefetch(chains[index + 8].next);
+    if (index + 24 < chains.size()) __builtin_prefetch(chains[index + 24].next);
     const uint32_t label = next_labels_[index] = chain.next == chain.end ? kEnded : labels_[*chain.next++];
     if (label == kEnded) {
       node.own += chain.weight;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <numeric>
 
 #include "base/parallel.h"
 #include "profile/report/row_index.h"
@@ -61,8 +62,9 @@ class ReportAssembler {
     count_rows();
     add_totals();
 
-    if (layout_.graph_mode != GraphMode::None) build_graphs();
-    fill_tables();
+    if (layout_.graph_mode == GraphMode::None) return fill_tables();
+    build_graphs_and_fill_tables();
+    for (ReportTable& table : report_.tables) attach_graphs(table.rows);
   }
 
  private:
@@ -187,8 +189,9 @@ class ReportAssembler {
   // Sites can be finer than functions, when the report sorts by line.
   std::vector<uint32_t> graph_labels() const {
     std::vector<uint32_t> labels(report_.sites->size());
+    std::iota(labels.begin(), labels.end(), 0);
+    if (report_.sites->detail() != SiteTable::Detail::Line) return labels;
     absl::flat_hash_map<std::tuple<const void*, const void*, Address>, uint32_t> first;
-    first.reserve(labels.size());
     for (uint32_t id = 0; id < labels.size(); ++id) {
       const Site& site = (*report_.sites)[id];
       labels[id] = first.try_emplace({site.frame->object(), site.frame->symbol(), site.address}, id).first->second;
@@ -196,7 +199,7 @@ class ReportAssembler {
     return labels;
   }
 
-  void build_graphs() {
+  void build_graphs_and_fill_tables() {
     std::vector<uint32_t> shown;
     for (uint32_t row = 0; row < index_.size(); ++row) {
       if (!shows_graph(row)) continue;
@@ -206,7 +209,8 @@ class ReportAssembler {
     std::ranges::sort(shown, std::greater(), [&](uint32_t row) { return states_[row].entries.size(); });
     const std::vector<uint32_t> labels = graph_labels();
     std::atomic<size_t> next = 0;
-    run_on_threads(std::min<size_t>(jobs_, shown.size()), [&](unsigned) {
+    run_on_threads(std::min<size_t>(jobs_, shown.size() + 1), [&](unsigned thread) {
+      if (thread == 0) fill_tables();
       CallGraphBuilder builder(layout_, *report_.sites, labels);
       std::vector<ChainRest> chains;
       for (size_t place = next++; place < shown.size(); place = next++) {
@@ -232,12 +236,11 @@ class ReportAssembler {
     for (uint32_t row = 0; row < index_.size(); ++row) {
       ReportTable& table = report_.tables[index_.table_of(row)];
       const auto counts = counts_.begin() + row * members_;
-      ReportRow& added = table.rows.emplace_back(ReportRow{index_.cells_of(row),
-                                                           {counts, counts + table.events.size()},
-                                                           states_[row].level,
-                                                           &(*report_.sites)[states_[row].site],
-                                                           {}});
-      if (const auto graph = graphs_.find(row); graph != graphs_.end()) added.graph = std::move(graph->second);
+      const ReportRow& added = table.rows.emplace_back(ReportRow{.cells = index_.cells_of(row),
+                                                                 .counts = {counts, counts + table.events.size()},
+                                                                 .level = states_[row].level,
+                                                                 .site = &(*report_.sites)[states_[row].site],
+                                                                 .number = row});
       depths[index_.table_of(row)].push_back(states_[row].depth);
       for (size_t key = 0; key < added.cells.size(); ++key) {
         table.cell_widths[key] = std::max(table.cell_widths[key], added.cells[key]->width());
@@ -246,9 +249,14 @@ class ReportAssembler {
     for (size_t table = 0; table < depths.size(); ++table) {
       arrange_rows(report_.tables[table], depths[table], layout_, options_.percent_limit);
     }
-    std::erase_if(report_.tables, [](const ReportTable& table) {
-      return std::ranges::all_of(table.totals, [](const RowCounts& total) { return total.samples == 0; });
-    });
+  }
+
+  void attach_graphs(std::vector<ReportRow>& rows) {
+    for (ReportRow& row : rows) {
+      attach_graphs(row.below);
+      const auto graph = row.below.empty() ? graphs_.find(row.number) : graphs_.end();
+      if (graph != graphs_.end()) row.graph = std::move(graph->second);
+    }
   }
 
   Report& report_;
@@ -282,6 +290,9 @@ Report build_report(session::Session& session, const ReportOptions& options, ses
   parallel_for(collectors.size(), session.jobs(), [&](size_t index) { collectors[index]->finish(); });
   report.sites->seal();
   ReportAssembler(report, session, collectors, options).assemble();
+  std::erase_if(report.tables, [](const ReportTable& table) {
+    return std::ranges::all_of(table.totals, [](const RowCounts& total) { return total.samples == 0; });
+  });
   report.lost_samples = session.tally().lost_samples;
   return report;
 }

@@ -31,6 +31,7 @@ struct ReportRow {
   const Site* site = nullptr;    // an instance of the row's code
   CallGraph graph;               // of the table's first event; empty if nothing reaches the threshold
   std::vector<ReportRow> below;  // in a hierarchy, the rows of the next key; the later cells are then null
+  uint32_t number = 0;           // in the order in which the rows were found
 };
 
 // One event, or the events of one group side by side.

@@ -23,14 +23,26 @@ const Cell* RowIndex::intern(Cell cell) {
 RowIndex::RowIndex(Report& report, const session::SampleFilter& filter, unsigned jobs)
     : report_(report), cell_by_word_(report.layout.keys.size()) {
   const SiteTable& sites = *report.sites;
-  if (report.layout.site_detail() != SiteTable::Detail::Object) {
-    constexpr size_t kPortion = 256;
-    parallel_for((sites.size() + kPortion - 1) / kPortion, jobs, [&](size_t portion) {
-      for (size_t id = portion * kPortion; id < std::min(sites.size(), (portion + 1) * kPortion); ++id) {
-        if (const symbols::Symbol* symbol = sites[id].frame->symbol()) symbol->name();  // demangles it, once
-      }
-    });
+  std::vector<const SortKey*> fine_keys;
+  for (const SortKey& key : report.layout.keys) {
+    if (key.source == SortKey::Source::Code && key.detail != SiteTable::Detail::Object) fine_keys.push_back(&key);
   }
+  // Demangling and formatting are most of the work, and need no order.
+  constexpr size_t kPortion = 512;
+  std::vector<std::vector<Cell>> described((sites.size() + kPortion - 1) / kPortion);
+  parallel_for(described.size(), jobs, [&](size_t portion) {
+    described[portion].reserve(kPortion * fine_keys.size());
+    for (size_t id = portion * kPortion; id < std::min(sites.size(), (portion + 1) * kPortion); ++id) {
+      if (id + 8 < sites.size()) __builtin_prefetch(sites[id + 8].frame);
+      for (const SortKey* key : fine_keys) described[portion].push_back(key->describe_site(sites[id]));
+    }
+  });
+
+  const auto object_cell_of = [this](size_t key, const Site& site) {
+    const Cell*& cell = cell_by_word_[key][reinterpret_cast<uint64_t>(site.frame->object())];
+    if (cell == nullptr) cell = intern(report_.layout.keys[key].describe_site(site));
+    return cell;
+  };
   HashIndex code_index;
   codes_.reserve(sites.size());
   Cells cells;
@@ -42,13 +54,13 @@ RowIndex::RowIndex(Report& report, const session::SampleFilter& filter, unsigned
     }
     cells.clear();
     uint64_t hash = 0;
+    if (id + 8 < sites.size()) __builtin_prefetch(sites[id + 8].frame);
+    Cell* fine_cell = described[id / kPortion].data() + id % kPortion * fine_keys.size();
     for (size_t index = 0; index < report.layout.keys.size(); ++index) {
       const SortKey& key = report.layout.keys[index];
       if (key.source != SortKey::Source::Code) continue;
-      const Cell* found = nullptr;
-      const auto object = reinterpret_cast<uint64_t>(sites[id].frame->object());
-      const Cell*& cell = key.detail == SiteTable::Detail::Object ? cell_by_word_[index][object] : found;
-      if (cell == nullptr) cell = intern(key.describe_site(sites[id]));
+      const Cell* cell =
+          key.detail == SiteTable::Detail::Object ? object_cell_of(index, sites[id]) : intern(std::move(*fine_cell++));
       cells.push_back(cell);
       hash = HashIndex::mix(hash, reinterpret_cast<uint64_t>(cell));
     }
