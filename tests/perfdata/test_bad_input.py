@@ -119,7 +119,9 @@ def test_cuts_and_changed_bytes_never_crash(tmp_path):
     for attempt in range(120):
         data = bytearray(original[: choose.randrange(len(original))] if attempt % 4 == 0 else original)
         for _ in range(choose.randrange(1, 30)):
-            data[choose.randrange(len(data) if attempt % 2 else min(len(data), 600))] = choose.choice([0, 1, 9, 128, 255])
+            data[choose.randrange(len(data) if attempt % 2 else min(len(data), 600))] = choose.choice(
+                [0, 1, 9, 128, 255]
+            )
         (tmp_path / "perf.data").write_bytes(data)
         result = perfly("report", "--header", "-I", "-i", tmp_path / "perf.data", check=False, timeout=20)
         assert result.returncode == 0 or (result.returncode == 1 and "perf.data: " in result.stderr), attempt

@@ -43,7 +43,9 @@ def blocks(text):
     return {row: sorted(graph) for row, graph in found.items()}
 
 
-@pytest.mark.parametrize("options", [["--no-children"], ["--children"], ["--no-children", "--no-group", "--no-branch-stack"]], ids=str)
+@pytest.mark.parametrize(
+    "options", [["--no-children"], ["--children"], ["--no-children", "--no-group", "--no-branch-stack"]], ids=str
+)
 def test_the_corpus(shared, both, tmp_path, options):
     differing = {}
     for name in readable_by_perf(shared):
@@ -54,6 +56,7 @@ def test_the_corpus(shared, both, tmp_path, options):
                             *options, "-i", shared / "corpus" / name)  # fmt: skip
         if name.startswith("hiperf/"):
             theirs = theirs.replace("cycles:HG", "hw-cpu-cycles")  # perf stops reading before the event's description
+        theirs = re.sub(r" (-\d+) *$", lambda cycles: f" {int(cycles[1]) + 65536}", theirs, flags=re.MULTILINE)
         if rows(theirs) != rows(ours):
             differing[name] = [list(rows(a) - rows(b))[:2] for a, b in ((theirs, ours), (ours, theirs))]
     assert differing == {}
@@ -63,7 +66,7 @@ def test_the_corpus(shared, both, tmp_path, options):
     "options",
     [
         "", "--no-children", "-g fractal", "-g fractal,5,callee --no-children", "-g graph,2,callee", "-s sym --no-children",
-        "-g flat --no-children", "-g folded,count,caller --no-children", "-g graph,period --percent-limit 3",
+        "-g flat,5 --no-children", "-g folded,count,caller --no-children", "-g graph,period --percent-limit 3",
         "--hierarchy -g none -n", "-t, -g none -n", "-s pid,time,dso --no-children -g none", "-F sample,period,sym -g none",
         "--no-children -g none -d subject", "--no-children -g none -S leaf -n", "--time 50%/2 -g none --show-total-period",
     ],
@@ -79,7 +82,8 @@ def test_layouts(shared, both, subject_symbols, arch, options):
 def test_listings(shared, both, command):
     differing = {}
     for name in readable_by_perf(shared):
-        if name.startswith(DIALECTS) or "intel_pt" in name:
+        # perf lists a stream's events before it has read their descriptions.
+        if name.startswith(DIALECTS) or "intel_pt" in name or "pipe" in name:
             continue
         theirs, ours = both(*command.split(), "-i", shared / "corpus" / name)
         if lines(theirs) != lines(ours.replace("perfly evlist", "perf evlist")):

@@ -82,14 +82,19 @@ def test_events_stay_apart_unless_grouped(tmp_path):
     recording.sample(faults, time=1, period=3)
     recording.sample(clock, time=2, period=1000)
     path = recording.write(tmp_path / "perf.data")
-    assert [(event["name"], event["period"]) for event in report_json(path)["events"]] == [("page-faults", 3), ("cpu-clock", 1000)]
+    assert [(event["name"], event["period"]) for event in report_json(path)["events"]] == [
+        ("page-faults", 3),
+        ("cpu-clock", 1000),
+    ]
     assert "of events 'page-faults, cpu-clock'" in perfly("report", "-i", path, "--group").stdout
 
 
 def test_lbr_call_stacks(tmp_path):
     recording = b.Recording()
     event = recording.event(sample_type=b.DEFAULT | b.CALLCHAIN | b.BRANCH_STACK, branch_sample_type=1 << 11)
-    recording.sample(event, 0x31, time=1, callchain=[b.USER_MARK, 0x31, 0x99], branches=[(0x25, 0x30, 0), (0x15, 0x20, 0)])
+    recording.sample(
+        event, 0x31, time=1, callchain=[b.USER_MARK, 0x31, 0x99], branches=[(0x25, 0x30, 0), (0x15, 0x20, 0)]
+    )
     text = perfly("report", "-i", recording.write(tmp_path / "data"), "--no-children", "-g", "folded,count").stdout
     assert "\n1 0x30;0x25;0x15\n" in text
 
@@ -107,7 +112,9 @@ def varied(tmp_path_factory):
     return recording.write(tmp_path_factory.mktemp("varied") / "perf.data")
 
 
-@pytest.mark.parametrize("options", [[], ["-g", "fractal"], ["--no-children", "-g", "none"], ["--hierarchy"], ["--json"]], ids=str)
+@pytest.mark.parametrize(
+    "options", [[], ["-g", "fractal"], ["--no-children", "-g", "none"], ["--hierarchy"], ["--json"]], ids=str
+)
 def test_output_is_the_same_for_any_number_of_jobs(varied, options):
     assert len({perfly("report", "-i", varied, "--jobs", jobs, *options).stdout for jobs in (1, 2, 7)}) == 1
 
@@ -121,7 +128,9 @@ def test_progress_shows_on_a_terminal_after_a_second(known):
     recording = b.Recording()
     recording.sample(recording.event(), time=1)
     terminal, slave = pty.openpty()
-    with subprocess.Popen([PERFLY, "report", "-i", "-"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=slave) as process:
+    with subprocess.Popen(
+        [PERFLY, "report", "-i", "-"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=slave
+    ) as process:
         started = time.monotonic()
         process.stdin.write(recording.pipe_bytes())
         process.stdin.flush()

@@ -151,6 +151,7 @@ class ReportAction : public Action {
           "# To display the perf.data header info, please use --header/--header-only options.\n#\n");
     }
     style_.jobs = session.jobs();
+    style_.time_slices = session.options().filter.time;
     output::write_report_text(report, style_, standard_output());
   }
 

@@ -106,9 +106,10 @@ class ReportTablePrinter {
       sum.samples += total.samples;
       sum.period += total.period;
     }
-    out_.print("# Samples: {} of event{} '{}'\n", abbreviated_count(sum.samples), table_.events.size() > 1 ? "s" : "",
+    out_.print("# Samples: {} of event{} '{}'", abbreviated_count(sum.samples), table_.events.size() > 1 ? "s" : "",
                printable(table_.title));
-    out_.print("# Event count (approx.): {}\n#\n# ", sum.period);
+    if (!style_.time_slices.empty()) out_.print(" (time slices: {})", printable(style_.time_slices));
+    out_.print("\n# Event count (approx.): {}\n#\n# ", sum.period);
     if (layout_.hierarchy) return print_nested_heading();
     for (const Column& column : columns_) {
       if (&column != columns_.data()) out_.append(separator());

@@ -15,6 +15,7 @@ struct ReportStyle {
   bool quiet = false;                 // no comment lines
   bool colour = false;
   GraphStyle graph;
+  std::string time_slices;  // the value of --time, for the heading
   unsigned jobs = 1;
 };
 

@@ -83,7 +83,7 @@ void ReportCollector::count_branches(const session::Item& item) {
 void ReportCollector::count_stack(const session::Item& item, uint32_t context, const session::Frame& frame) {
   constexpr size_t kLongestQueue = 32;
   const std::vector<session::StackFrame>& frames = stacks_.build(item, sample_).frames;
-  const uint32_t site = site_of(frame, sample_.ip);
+  const uint32_t site = site_of(frame, Address{0});
   const auto size = static_cast<uint32_t>(frames.size());
   const auto start = static_cast<uint32_t>(queued_sites_.size());
   uint64_t hash = HashIndex::mix(context, site);

@@ -34,11 +34,13 @@ Cell object_cell(const symbols::Object* object) {
   return object != nullptr ? Cell{object->name()} : Cell{.text = "[unknown]", .unknown = true};
 }
 
-Cell symbol_cell(const Frame& frame, char level) {
+// As in perf, unknown code shows its offset where it was sampled, and its address where it is in a call chain.
+Cell symbol_cell(const Frame& frame, char level, Address in_chain = {}) {
   const symbols::Symbol* symbol = frame.symbol();
   if (symbol == nullptr) {
     const symbols::Object* object = frame.object();
-    const uint64_t offset = raw(frame.offset()) - (object != nullptr ? raw(object->load_address()) : 0);
+    uint64_t offset = raw(frame.offset()) - (object != nullptr ? raw(object->load_address()) : 0);
+    if (in_chain != Address{0}) offset = raw(in_chain);
     // Equal offsets in different objects are different places.
     const std::string_view object_name = object != nullptr ? std::string_view(object->name()) : "";
     return {.text = padded_address(offset), .name = object_name, .level = level, .unknown = true, .tie_break = offset};
@@ -171,7 +173,7 @@ std::vector<SortKey> fixed_sort_keys(const session::Session& session, uint64_t q
       code_key("dso", "Shared Object", Detail::Object,
                [](const Site& site) { return object_cell(site.frame->object()); }),
       code_key("symbol", "Symbol", Detail::Function,
-               [](const Site& site) { return symbol_cell(*site.frame, Cell::kLevelOfRow); }),
+               [](const Site& site) { return symbol_cell(*site.frame, Cell::kLevelOfRow, site.address); }),
       code_key("srcline", "Source:Line", Detail::Line, source_line_cell),
       code_key("srcfile", "Source File", Detail::Line,
                [](const Site& site) { return Cell{std::string(base_name(site.file))}; }),
