@@ -49,6 +49,8 @@ def blocks(text):
 def test_the_corpus(shared, both, tmp_path, options):
     differing = {}
     for name in readable_by_perf(shared):
+        if name == "quipper/piped.intel_pt-4.14.data":
+            continue  # perf cannot step over AUX data in a stream
         keys = ["-s", "comm,dso"] if name.startswith(DIALECTS) else []
         # Left to itself, perf cuts a name that it learns late to the width of the column so far.
         widths = ["-w", ",".join(["0"] + ["200"] * 8)]
