@@ -13,6 +13,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wno-restrict -Wno-subobject-linkage)
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # std::stable_sort in libstdc++ 12 calls a function that it marks as deprecated itself.
+  add_compile_options(-Wno-deprecated-declarations)
+endif()
+
 if(PERFLY_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -DNDEBUG")
   add_compile_options(-fsanitize=${PERFLY_SANITIZE} -fno-sanitize-recover=all)
