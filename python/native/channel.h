@@ -95,10 +95,11 @@ class Channel {
   // For a caller that holds the GIL. Nothing at the end.
   std::optional<T> receive() {
     std::optional<T> value;
-    for (bool answered = false; !answered;) {
+    bool answered = false;
+    do {
       check(PyErr_CheckSignals() == 0);
       without_gil([&] { answered = poll(value); });
-    }
+    } while (!answered);
     return value;
   }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "output/heat.h"
 #include "base/parallel.h"
+#include "output/heat.h"
 
 namespace perfly::output {
 namespace {

@@ -163,7 +163,7 @@ void ReportCollector::finish() {
   session::FrameTable& frames = resolver_.session().frames();
   const SiteTable::Detail detail = sites_.detail();
   std::vector<uint32_t> last_class;  // by site, 1 more than its number: a function's places mostly become one class
-  for (const PlaceCounter::Place& place : places_.finish()) {
+  for (const PlaceCounter::Place& place : places_.take()) {
     const bool has_symbols = detail != SiteTable::Detail::Object && place.object != nullptr;
     const symbols::Symbol* symbol = has_symbols ? place.object->find(place.offset) : nullptr;
     const auto intern = [&] { return sites_.intern(frames.intern(place.object, place.offset), Address{0}); };
@@ -185,9 +185,9 @@ void ReportCollector::finish() {
 
 CollectedSamples ReportCollector::take() {
   finish();
-  flat_counts_.clear();
+
   context_ids_.clear();
-  class_index_ = std::vector<uint64_t>(1024);
+  class_index_ = {};
   return {std::exchange(contexts_, {}), std::exchange(classes_, {}), std::exchange(chain_sites_, {}),
           std::exchange(totals_, std::vector<SampleWeight>(totals_.size())), std::exchange(texts_, {})};
 }

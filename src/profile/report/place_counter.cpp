@@ -62,9 +62,10 @@ void PlaceCounter::count_queued() {
   }
 }
 
-const std::vector<PlaceCounter::Place>& PlaceCounter::finish() {
+std::vector<PlaceCounter::Place> PlaceCounter::take() {
   count_queued();
-  return places_;
+  index_ = {};
+  return std::exchange(places_, {});
 }
 
 }  // namespace perfly::profile

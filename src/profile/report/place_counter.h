@@ -26,7 +26,8 @@ class PlaceCounter {
 
   void add(const session::Item& item, perfdata::CpuMode mode, Address address, uint32_t context, uint64_t period,
            uint64_t position);
-  const std::vector<Place>& finish();
+  // What was counted since the last call.
+  std::vector<Place> take();
 
  private:
   struct RecentMapping {

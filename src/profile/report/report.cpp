@@ -288,7 +288,7 @@ Report build_report(session::Session& session, const ReportOptions& options, ses
   const Collectors collectors = session.run(
       std::move(plan), [&] { return std::make_unique<ReportCollector>(session, report.layout, *report.sites); });
   parallel_for(collectors.size(), session.jobs(), [&](size_t index) { collectors[index]->finish(); });
-  report.sites->seal();
+  report.sites->publish();
   ReportAssembler(report, session, collectors, options).assemble();
   std::erase_if(report.tables, [](const ReportTable& table) {
     return std::ranges::all_of(table.totals, [](const RowCounts& total) { return total.samples == 0; });

@@ -33,11 +33,13 @@ uint32_t SiteTable::intern(const session::Frame& frame, Address address) {
   return std::get<uint32_t>(shard.sites[number]);
 }
 
-void SiteTable::seal() {
+void SiteTable::publish() {
   sites_.resize(next_id_);
   for (Shard& shard : shards_) {
-    for (const auto& [key, id, site] : shard.sites) sites_[id] = site;
-    shard.sites = {};
+    for (; shard.published < shard.sites.size(); ++shard.published) {
+      const auto& [key, id, site] = shard.sites[shard.published];
+      sites_[id] = site;
+    }
   }
 }
 

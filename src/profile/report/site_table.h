@@ -23,7 +23,7 @@ struct Site {
   std::string graph_label() const;
 };
 
-// Sites are added on any thread, and can be looked at once the table is sealed.
+// Sites are added on any thread. `publish`, called while none is being added, makes them visible.
 class SiteTable {
  public:
   enum class Detail { Object, Function, Line };
@@ -36,7 +36,7 @@ class SiteTable {
   }
   Detail detail() const { return detail_; }
   uint32_t intern(const session::Frame& frame, Address address);
-  void seal();
+  void publish();
 
   size_t size() const { return sites_.size(); }
   const Site& operator[](uint32_t id) const { return sites_[id]; }
@@ -48,13 +48,14 @@ class SiteTable {
     std::mutex mutex;
     HashIndex index;
     std::deque<std::tuple<Key, uint32_t, Site>> sites;
+    size_t published = 0;
   };
 
   session::FrameTable& frames_;
   Detail detail_;
   std::array<Shard, 32> shards_;
   std::atomic<uint32_t> next_id_ = 0;
-  std::vector<Site> sites_;
+  std::deque<Site> sites_;
 };
 
 }  // namespace perfly::profile

@@ -85,6 +85,7 @@ void BrowseProfile::index_slices() {
   report_.cells.clear();
   thread_cells_.clear();
   groups_.clear();
+  report_.sites->publish();
   rows_.emplace(report_, session_->filter(), live_counter_ ? 1 : session_->jobs());
   const auto thread_keys = std::span(counted_layout_.keys).last(2);
   absl::flat_hash_map<uint64_t, const std::string*> names;
