@@ -11,6 +11,7 @@ namespace {
 constexpr std::string_view kCallersPath = "callers";
 constexpr std::string_view kCalleesPath = "callees";
 constexpr size_t kMeasureWidth = 9;
+constexpr size_t kRowsListedAtOnce = 500;
 
 // By number where the key has one, and otherwise by text.
 bool cell_precedes(const profile::Cell* left, const profile::Cell* right) {
@@ -54,24 +55,36 @@ double Outline::measure_of(uint32_t row, Measure measure) const {
   return measure == Measure::Children ? counts.children : measure == Measure::Self ? counts.self : counts.samples;
 }
 
-void Outline::sort_rows() {
-  sort_column = std::min(sort_column, column_count() - 1);
+bool Outline::precedes(uint32_t left, uint32_t right) const {
+  const BrowseRow& first = table_.rows[left];
+  const BrowseRow& second = table_.rows[right];
+  if (const size_t key = sort_column - measures_.size();
+      key < first.cells.size() && first.cells[key] != second.cells[key]) {
+    if (cell_precedes(first.cells[key], second.cells[key])) return true;
+    if (cell_precedes(second.cells[key], first.cells[key])) return false;
+  }
   const Measure measure = measures_[sort_column < measures_.size() ? sort_column : 0];
-  std::ranges::sort(shown_, [&](uint32_t left, uint32_t right) {
-    const BrowseRow& first = table_.rows[left];
-    const BrowseRow& second = table_.rows[right];
-    if (const size_t key = sort_column - measures_.size();
-        key < first.cells.size() && first.cells[key] != second.cells[key]) {
-      if (cell_precedes(first.cells[key], second.cells[key])) return true;
-      if (cell_precedes(second.cells[key], first.cells[key])) return false;
-    }
-    if (measure_of(left, measure) != measure_of(right, measure))
-      return measure_of(left, measure) > measure_of(right, measure);
-    if (first.self != second.self) return first.self < second.self;  // a caller before its callee
-    const auto [one, other] = std::ranges::mismatch(first.cells, second.cells);
-    return one != first.cells.end() && cell_precedes(*one, *other);
-  });
-  if (reversed) std::ranges::reverse(shown_);
+  if (measure_of(left, measure) != measure_of(right, measure))
+    return measure_of(left, measure) > measure_of(right, measure);
+  if (first.self != second.self) return first.self < second.self;  // a caller before its callee
+  const auto [one, other] = std::ranges::mismatch(first.cells, second.cells);
+  return one != first.cells.end() && cell_precedes(*one, *other);
+}
+
+void Outline::sort_rows(size_t count) {
+  const auto in_order = [this](uint32_t left, uint32_t right) {
+    return reversed ? precedes(right, left) : precedes(left, right);
+  };
+  const auto start = shown_.begin() + static_cast<ptrdiff_t>(sorted_);
+  sorted_ = std::min(count, shown_.size());
+  if (sorted_ == shown_.size()) return std::sort(start, shown_.end(), in_order);
+  std::partial_sort(start, shown_.begin() + static_cast<ptrdiff_t>(sorted_), shown_.end(), in_order);
+}
+
+void Outline::list_at_least(size_t entries) {
+  if (entries <= entries_.size() || sorted_ == shown_.size()) return;
+  sort_rows(std::max(entries, sorted_ + kRowsListedAtOnce));
+  list_entries();
 }
 
 void Outline::arrange() {
@@ -88,7 +101,9 @@ void Outline::arrange() {
   }
   whole_ = relative ? shown_period : table_.period;
   std::erase_if(shown_, [this](uint32_t row) { return percent(table_.rows[row].children) < percent_limit; });
-  sort_rows();
+  sort_column = std::min(sort_column, column_count() - 1);
+  sorted_ = 0;
+  sort_rows(kRowsListedAtOnce);
   list_entries();
 }
 
@@ -118,13 +133,13 @@ void Outline::list_node(Entry entry, const std::set<std::string>& open) {
 
 void Outline::list_entries() {
   std::vector<uint32_t> open_rows;
-  for (const uint32_t row : shown_) {
+  for (const uint32_t row : std::span(shown_).first(sorted_)) {
     if (!open_.empty() && open_.contains(name_of_row(row))) open_rows.push_back(row);
   }
   find_calls(open_rows);
   entries_.clear();
   auto next_open = open_rows.begin();
-  for (const uint32_t row : shown_) {
+  for (const uint32_t row : std::span(shown_).first(sorted_)) {
     const bool is_open = next_open != open_rows.end() && *next_open == row;
     entries_.push_back({.row = row, .is_open = is_open});
     if (!is_open) continue;

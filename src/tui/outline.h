@@ -34,6 +34,8 @@ class Outline {
 
   void count(std::shared_ptr<BrowseProfile> profile);
   void arrange();
+  // Sorting all of a large table takes longer than a key may, so its later rows are listed only when asked for.
+  void list_at_least(size_t entries);
 
   BrowseProfile& profile() const { return *profile_; }
   const BrowseTable& table() const { return table_; }
@@ -62,7 +64,8 @@ class Outline {
   std::string name_of_row(uint32_t row) const;
   double measure_of(uint32_t row, Measure measure) const;
   double percent(double period) const { return whole_ > 0 ? 100 * period / whole_ : 0; }
-  void sort_rows();
+  bool precedes(uint32_t left, uint32_t right) const;
+  void sort_rows(size_t count);
   void find_calls(std::span<const uint32_t> rows);
   void list_entries();
   void list_node(Entry entry, const std::set<std::string>& open);
@@ -76,6 +79,7 @@ class Outline {
   std::vector<size_t> cell_widths_;
   mutable std::vector<std::vector<std::string>> texts_;  // by row, made when first needed
   std::vector<uint32_t> shown_;
+  size_t sorted_ = 0;  // how many of them are in order, and listed
   std::map<uint32_t, RowCalls> calls_;
   std::map<std::string, std::set<std::string>> open_;  // the open paths of each open row, by its name
   std::vector<Entry> entries_;

@@ -77,6 +77,7 @@ const Outline::Entry* TableView::chosen() const {
 void TableView::keeping_choice(const std::function<void()>& change) {
   change();
   constexpr size_t kFarthest = 2000;
+  outline_.list_at_least(scroller_.chosen + scroller_.page);
   const std::vector<Outline::Entry>& entries = outline_.entries();
   for (size_t index = 0; index < std::min(entries.size(), scroller_.chosen + kFarthest); ++index) {
     if (outline_.name_of(entries[index]) == chosen_name_) return scroller_.jump_to(index);
@@ -104,6 +105,7 @@ std::string TableView::title() const {
 
 std::vector<Line> TableView::draw(size_t width, size_t height) {
   std::vector<Line> lines{{{{title()}}, Style::Bar}, outline_.heading(width, shift_)};
+  outline_.list_at_least(scroller_.chosen + 2 * height);
   const std::vector<Outline::Entry>& entries = outline_.entries();
   const size_t end = scroller_.show(entries.size(), height - lines.size());
   for (size_t index = scroller_.top; index < end; ++index) {
@@ -232,6 +234,7 @@ bool TableView::on_entry_key(int key, Navigator& navigator) {
 
 bool TableView::on_key(int key, Navigator& navigator) {
   constexpr size_t kShiftStep = 10;
+  if (key == key::kEnd) outline_.list_at_least(SIZE_MAX);
   const session::Frame* frame = chosen() != nullptr ? outline_.frame_of(*chosen()) : nullptr;
   switch (key) {
     case key::kLeft:

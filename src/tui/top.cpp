@@ -80,6 +80,7 @@ void print_top_tables(const TopIntervals& intervals, const TopOptions& options, 
               printable(intervals.shown()->session().header().events[event].name));
     append_top_line(out, outline.heading(kUnlimitedWidth, 0), false);
     outline.close_all();
+    outline.list_at_least(options.text_rows);
     if (outline.has_stacks())
       outline.open_fully(std::span(outline.entries()).first(std::min(options.text_rows, outline.entries().size())));
     size_t rows = 0;

@@ -135,6 +135,21 @@ def test_annotate_opens_the_hottest_function_and_follows_calls(pane, recording):
     pane.wait_for("50 samples of 'cpu-clock' in first_half")
 
 
+def test_a_long_table_stays_in_order_to_its_end(pane, tmp_path):
+    made = Recording()
+    event = made.event()
+    for number in range(1500):
+        made.sample(event, ip=0x10000 + number * 7 % 1500, time=1, period=2000 - number * 7 % 1500)
+    pane.perfly("report", "-i", made.write(tmp_path / "perf.data"), "-s", "sym")
+    pane.wait_for("0x0*10000$")
+    pane.press(*["PgDn"] * 25)
+    for last in (0x10000 + 25 * 21, 0x10000 + 1499):
+        text = pane.wait_for(f"0x0*{last:x}$")
+        addresses = [int(address, 16) for address in re.findall(r"0x(\w+)$", text, re.MULTILINE)]
+        assert addresses == list(range(addresses[0], addresses[0] + 21))
+        pane.press("End")
+
+
 def test_resizing(report):
     for width, height in ((3, 2), (120, 50)):
         report.tmux("resize-window", "-x", width, "-y", height)
