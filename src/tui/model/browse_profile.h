@@ -32,7 +32,7 @@ struct BrowseRow {
   const session::Frame* frame = nullptr;  // an instance of its code
   const std::string* thread_name = nullptr;
   Tid tid = Tid::None;  // unless it has several
-  std::vector<const profile::Cell*> cells;
+  profile::RowCells cells;
 };
 
 struct BrowseTable {
