@@ -14,7 +14,7 @@ SampleAmender::SampleAmender(const perfdata::Header& header, Diagnostics& diagno
         return event.attr.has(perfdata::AttrFlag::DeferCallchain);
       })) {}
 
-void SampleAmender::add(const Item& item, Batch& batch) {
+[[gnu::noinline]] void SampleAmender::add(const Item& item, Batch& batch) {
   if (has_deferred_chains_ && decode_tail(item, sample_)) {
     const perfdata::U64Array& chain = sample_.callchain;
     if (chain.size() >= 2 && chain[chain.size() - 2] == perfdata::chain_marker::kUserDeferred) {

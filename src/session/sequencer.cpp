@@ -77,7 +77,7 @@ void Sequencer::apply_side_band(const Item& item, Pid& pid, Tid& tid) {
   }
 }
 
-void Sequencer::deliver_side_band(Item item, Pid pid, Tid tid, Batch& batch) {
+[[gnu::noinline]] void Sequencer::deliver_side_band(Item item, Pid pid, Tid tid, Batch& batch) {
   try {
     apply_side_band(item, pid, tid);
     const bool is_chain = item.record.type == RecordType::CallchainDeferred;
@@ -114,7 +114,7 @@ void Sequencer::deliver_side_band(Item item, Pid pid, Tid tid, Batch& batch) {
   }
 }
 
-void Sequencer::deliver_released(Batch& batch) {
+[[gnu::flatten]] void Sequencer::deliver_released(Batch& batch) {
   const ByteOrder order = recording_.header().order;
   sorter_.drain([&](const TimeSorter::Entry& entry, TimeSorter::Segment& segment) {
     if (segment.pinned_in != batch.serial) {
@@ -131,12 +131,12 @@ void Sequencer::hold_current_block(Batch& batch) {
   if (batch.blocks.empty() || batch.blocks.back() != reader_.block()) batch.blocks.push_back(reader_.block());
 }
 
-void Sequencer::skip_record(const Record& record, std::string_view reason) {
+[[gnu::noinline]] void Sequencer::skip_record(const Record& record, std::string_view reason) {
   recording_.diagnostics().count(fmt::format("skipped a {} record {}", record_type_name(record.type), reason),
                                  reader_.block()->offset_of(record.data));
 }
 
-void Sequencer::take_recorder_record(const Record& record, Batch& batch) {
+[[gnu::noinline]] void Sequencer::take_recorder_record(const Record& record, Batch& batch) {
   ++tally_.records[record.type];
   if (record.type == RecordType::FinishedRound && trusts_rounds_) sorter_.finish_round();
   if (record.type == RecordType::HeaderBuildId && record.size >= perfdata::kSmallestBuildIdEntry) {
@@ -188,7 +188,7 @@ void Sequencer::take_recorder_record(const Record& record, Batch& batch) {
   entry.type = raw(record.type);
 }
 
-void Sequencer::read_until_release(Batch& batch) {
+[[gnu::flatten]] void Sequencer::read_until_release(Batch& batch) {
   const bool is_stream = recording_.is_stream();
   const perfdata::Block* last_block = nullptr;
   for (Record record; !is_full(batch);) {

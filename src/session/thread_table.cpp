@@ -38,7 +38,7 @@ const std::shared_ptr<const KernelSpace>& ThreadTable::kernel() {
   return kernel_view_ = std::move(view);
 }
 
-ThreadTable::Entry& ThreadTable::refreshed(Pid pid, Tid tid) {
+[[gnu::noinline]] ThreadTable::Entry& ThreadTable::refreshed(Pid pid, Tid tid) {
   Entry& entry = find_or_add(pid, tid);
   entry.checked_at = version_;
   const AddressSpace& space = entry.process->space;

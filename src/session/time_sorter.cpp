@@ -11,7 +11,7 @@ constexpr size_t kResidentBytesPerRound = 64 << 20;
 
 }  // namespace
 
-void TimeSorter::start_segment(const std::shared_ptr<perfdata::Block>& block) {
+[[gnu::noinline]] void TimeSorter::start_segment(const std::shared_ptr<perfdata::Block>& block) {
   if (filling_ != nullptr) {
     close_run();
     if (filling_->block != block) {

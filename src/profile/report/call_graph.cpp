@@ -65,12 +65,19 @@ std::vector<size_t> CallGraphBuilder::add_branches(CallGraph& node, std::span<Ch
     kept += slot.chains;
   }
   if (kept > 0 && sizes[0] < chains.size()) {
-    scratch_.resize(std::max(scratch_.size(), kept));
+    // The first branch closes ranks where it is; only the others go round by the scratch space.
+    const uint32_t first = node.branches[0].site;
+    scratch_.resize(std::max(scratch_.size(), kept - sizes[0]));
+    size_t stayed = 0;
     for (size_t index = 0; index < chains.size(); ++index) {
       const uint32_t label = next_labels_[index];
-      if (label != kEnded && slots_[label].place != kDropped) scratch_[slots_[label].place++] = chains[index];
+      if (label == first) {
+        chains[stayed++] = chains[index];
+      } else if (label != kEnded && slots_[label].place != kDropped) {
+        scratch_[slots_[label].place++ - sizes[0]] = chains[index];
+      }
     }
-    std::copy_n(scratch_.begin(), kept, chains.begin());
+    std::copy_n(scratch_.begin(), kept - sizes[0], chains.begin() + static_cast<ptrdiff_t>(stayed));
   }
   for (const uint32_t label : touched_) slots_[label] = {};
   return sizes;

@@ -1,11 +1,30 @@
 #include "profile/report/collector.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/error.h"
 #include "session/session.h"
 
 namespace perfly::profile {
+
+namespace {
+
+// Places of one page side by side, so that a search for a symbol finds the way of the one before in the cache.
+std::vector<uint32_t> in_rough_order(const std::vector<PlaceCounter::Place>& places) {
+  constexpr size_t kBuckets = 1 << 14;
+  const auto bucket_of = [](const PlaceCounter::Place& place) {
+    return ((raw(place.offset) >> 11) + (place.object != nullptr ? place.object->index() * 4099 : 0)) % kBuckets;
+  };
+  std::vector<uint32_t> starts(kBuckets);
+  for (const PlaceCounter::Place& place : places) ++starts[bucket_of(place)];
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), uint32_t{0});
+  std::vector<uint32_t> order(places.size());
+  for (uint32_t number = 0; number < places.size(); ++number) order[starts[bucket_of(places[number])]++] = number;
+  return order;
+}
+
+}  // namespace
 
 ReportCollector::ReportCollector(session::Session& session, const ReportLayout& layout, SiteTable& sites)
     : layout_(layout),
@@ -22,7 +41,7 @@ ReportCollector::ReportCollector(session::Session& session, const ReportLayout& 
       layout.needs_stacks() || layout.branches || filter_.needs_tail() || costliest_key_ >= SortKey::Source::SampleTail;
 }
 
-uint32_t ReportCollector::find_context(const session::Item& item, const perfdata::Branch& branch) {
+[[gnu::noinline]] uint32_t ReportCollector::find_context(const session::Item& item, const perfdata::Branch& branch) {
   const KeyInput input{item, sample_, branch, resolver_, texts_};
   words_.assign(1, item.event->index);
   for (const SortKey& key : layout_.keys) {
@@ -49,7 +68,7 @@ uint32_t ReportCollector::site_of_symbol(const symbols::Object* object, const sy
   return found->second;
 }
 
-uint32_t ReportCollector::find_site(const session::Frame& frame, Address address) {
+[[gnu::noinline]] uint32_t ReportCollector::find_site(const session::Frame& frame, Address address) {
   if (sites_.needs_address(frame)) {
     const auto [found, is_new] = site_by_address_.try_emplace({&frame, address});
     if (is_new) found->second = sites_.intern(frame, address);
@@ -69,7 +88,7 @@ inline uint32_t ReportCollector::site_of(const session::Frame& frame, Address ad
   return known != 0 ? known - 1 : find_site(frame, address);
 }
 
-void ReportCollector::count_branches(const session::Item& item) {
+[[gnu::noinline]] void ReportCollector::count_branches(const session::Item& item) {
   const bool matches = filter_.matches_thread(*item.thread);
   totals_[item.event->index] += {sample_.branches.size(), sample_.branches.size()};
   for (size_t index = 0; matches && index < sample_.branches.size(); ++index) {
@@ -80,7 +99,8 @@ void ReportCollector::count_branches(const session::Item& item) {
   }
 }
 
-void ReportCollector::count_stack(const session::Item& item, uint32_t context, const session::Frame& frame) {
+[[gnu::noinline]] void ReportCollector::count_stack(const session::Item& item, uint32_t context,
+                                                    const session::Frame& frame) {
   constexpr size_t kLongestQueue = 32;
   const std::vector<session::StackFrame>& frames = stacks_.build(item, sample_).frames;
   const uint32_t site = site_of(frame, Address{0});
@@ -98,7 +118,7 @@ void ReportCollector::count_stack(const session::Item& item, uint32_t context, c
   if (queued_stacks_.size() == kLongestQueue) count_queued_stacks();
 }
 
-void ReportCollector::count_queued_stacks() {
+[[gnu::noinline]] void ReportCollector::count_queued_stacks() {
   if (chain_sites_.size() + queued_sites_.size() > UINT32_MAX) {
     throw Error(ErrorKind::Unsupported, "too many distinct stacks; use more --jobs");
   }
@@ -127,14 +147,15 @@ void ReportCollector::count_queued_stacks() {
   queued_sites_.clear();
 }
 
-void ReportCollector::process(const session::Batch& batch, TextBuffer& /*out*/) {
+[[gnu::flatten]] void ReportCollector::process(const session::Batch& batch, TextBuffer& /*out*/) {
   const bool has_window = filter_.has_window();
   const bool selects_threads = filter_.selects_threads();
   const bool needs_stacks = layout_.needs_stacks();
   recent_contexts_.fill({});  // a thread's address may be another's in a later batch
   position_ = batch.serial << 32;
   for (const session::Item& item : batch.items) {
-    batch.prefetch_after(item);
+    // A flat count takes so little time that the usual distance would not hide the wait.
+    batch.prefetch_after(needs_stacks ? item : *std::min(&item + 24, &batch.items.back()));
     if (!item.is_sample()) continue;
     ++position_;
     if (!needs_tail_) {
@@ -163,7 +184,9 @@ void ReportCollector::finish() {
   session::FrameTable& frames = resolver_.session().frames();
   const SiteTable::Detail detail = sites_.detail();
   std::vector<uint32_t> last_class;  // by site, 1 more than its number: a function's places mostly become one class
-  for (const PlaceCounter::Place& place : places_.take()) {
+  const std::vector<PlaceCounter::Place> places = places_.take();
+  for (const uint32_t number : in_rough_order(places)) {
+    const PlaceCounter::Place& place = places[number];
     const bool has_symbols = detail != SiteTable::Detail::Object && place.object != nullptr;
     const symbols::Symbol* symbol = has_symbols ? place.object->find(place.offset) : nullptr;
     const auto intern = [&] { return sites_.intern(frames.intern(place.object, place.offset), Address{0}); };
@@ -176,6 +199,7 @@ void ReportCollector::finish() {
     SampleClass* last = last_class[site] != 0 ? &classes_[last_class[site] - 1] : nullptr;
     if (last != nullptr && last->context == place.context && last->mode == place.mode) {
       last->weight += place.weight;
+      last->first_seen = std::min(last->first_seen, place.first_seen);
     } else {
       classes_.push_back({place.weight, place.first_seen, place.context, site, 0, 0, place.mode});
       last_class[site] = classes_.size();

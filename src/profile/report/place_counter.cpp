@@ -2,7 +2,8 @@
 
 namespace perfly::profile {
 
-void PlaceCounter::locate_slowly(const session::Item& item, Address address, RecentMapping& recent, Place& place) {
+[[gnu::noinline]] void PlaceCounter::locate_slowly(const session::Item& item, Address address, RecentMapping& recent,
+                                                   Place& place) {
   const session::Mapping* mapping = session::Resolver::mapping(*item.thread, place.mode, address);
   if (mapping == nullptr || (item.thread->space.jit_dump() != nullptr && place.mode == perfdata::CpuMode::User &&
                              mapping->object->kind() != symbols::ObjectKind::File)) {
@@ -44,7 +45,7 @@ void PlaceCounter::add(const session::Item& item, perfdata::CpuMode mode, Addres
   if (++queued_ == queue_.size()) count_queued();
 }
 
-void PlaceCounter::count_queued() {
+[[gnu::noinline]] void PlaceCounter::count_queued() {
   const std::span queue(queue_.data(), std::exchange(queued_, 0));
   for (const Queued& queued : queue) __builtin_prefetch(places_.data() + index_.guess(queued.hash));
   for (const Queued& queued : queue) {

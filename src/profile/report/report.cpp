@@ -63,7 +63,8 @@ class ReportAssembler {
     add_totals();
 
     if (layout_.graph_mode == GraphMode::None) return fill_tables();
-    build_graphs_and_fill_tables();
+    parallel_for(2, jobs_, [this](size_t task) { task == 0 ? gather_chains() : fill_tables(); });
+    build_graphs();
     for (ReportTable& table : report_.tables) attach_graphs(table.rows);
   }
 
@@ -81,12 +82,19 @@ class ReportAssembler {
     uint32_t chain;
     uint32_t length;
   };
-  struct RowState {
+  struct PendingGraph {
+    uint32_t row;
     std::vector<GraphEntry> entries;
+    CallGraph built;
+  };
+  static constexpr uint32_t kNoGraph = UINT32_MAX;
+  struct RowState {
     const SampleClass* last_counted = nullptr;
     uint64_t first_seen = UINT64_MAX;
     uint32_t site = 0;
     uint32_t depth = 0;
+    uint32_t chains = 0;
+    uint32_t graph = kNoGraph;  // its place in `graphs_`
     char level = '.';
   };
 
@@ -133,8 +141,8 @@ class ReportAssembler {
   }
 
   void count_rows() {
-    const bool has_graphs = layout_.graph_mode != GraphMode::None;
-    const SampleClass* last_sample = nullptr;
+    states_.reserve(report_.sites->size() * 3 / 2);
+    counts_.reserve(states_.capacity() * members_);
     for_each_contribution([&](uint32_t row, uint32_t member, const SampleClass& sample, uint32_t site, char level,
                               std::span<const uint32_t> chain, bool is_own) {
       RowCounts& counts = counts_[row * members_ + member];
@@ -145,11 +153,7 @@ class ReportAssembler {
         counts.samples += sample.weight.samples;
       }
       RowState& state = states_[row];
-      if (has_graphs && member == 0 && !chain.empty()) {
-        const uint32_t* end = chain.data() + chain.size();
-        if (std::exchange(last_sample, &sample) != &sample) whole_chains_.push_back({chain.data(), end, sample.weight});
-        state.entries.push_back({static_cast<uint32_t>(whole_chains_.size() - 1), static_cast<uint32_t>(chain.size())});
-      }
+      ++state.chains;
       state.depth = std::max<uint32_t>(state.depth, chain.size());
       if (sample.first_seen < state.first_seen)
         std::tie(state.first_seen, state.site, state.level) = std::tie(sample.first_seen, site, level);
@@ -199,28 +203,47 @@ class ReportAssembler {
     return labels;
   }
 
-  void build_graphs_and_fill_tables() {
-    std::vector<uint32_t> shown;
+  // Most rows are too small for a graph, so their chains are gathered in a second pass, once that is known.
+  void gather_chains() {
+    size_t classes = 0;
+    for (const auto& collector : collectors_) classes += collector->classes().size();
+    whole_chains_.reserve(classes);
     for (uint32_t row = 0; row < index_.size(); ++row) {
+      states_[row].last_counted = nullptr;
       if (!shows_graph(row)) continue;
-      shown.push_back(row);
-      graphs_[row] = {};
+      states_[row].graph = graphs_.size();
+      graphs_.emplace_back(PendingGraph{row}).entries.reserve(states_[row].chains);
     }
-    std::ranges::sort(shown, std::greater(), [&](uint32_t row) { return states_[row].entries.size(); });
+    const SampleClass* last_sample = nullptr;
+    for_each_contribution([&](uint32_t row, uint32_t member, const SampleClass& sample, uint32_t, char,
+                              std::span<const uint32_t> chain, bool) {
+      if (states_[row].graph == kNoGraph || member != 0 || chain.empty()) return;
+      const uint32_t* end = chain.data() + chain.size();
+      if (std::exchange(last_sample, &sample) != &sample) whole_chains_.push_back({chain.data(), end, sample.weight});
+      graphs_[states_[row].graph].entries.push_back(
+          {static_cast<uint32_t>(whole_chains_.size() - 1), static_cast<uint32_t>(chain.size())});
+    });
+  }
+
+  void build_graphs() {
+    std::vector<PendingGraph*> largest_first;
+    largest_first.reserve(graphs_.size());
+    for (PendingGraph& graph : graphs_) largest_first.push_back(&graph);
+    std::ranges::sort(largest_first, std::greater(), [](const PendingGraph* graph) { return graph->entries.size(); });
     const std::vector<uint32_t> labels = graph_labels();
     std::atomic<size_t> next = 0;
-    run_on_threads(std::min<size_t>(jobs_, shown.size() + 1), [&](unsigned thread) {
-      if (thread == 0) fill_tables();
+    run_on_threads(std::min<size_t>(jobs_, graphs_.size()), [&](unsigned) {
       CallGraphBuilder builder(layout_, *report_.sites, labels);
       std::vector<ChainRest> chains;
-      for (size_t place = next++; place < shown.size(); place = next++) {
-        const uint32_t row = shown[place];
+      for (size_t place = next++; place < graphs_.size(); place = next++) {
+        PendingGraph& graph = *largest_first[place];
         chains.clear();
-        for (const GraphEntry entry : states_[row].entries) {
+        chains.reserve(graph.entries.size());
+        for (const GraphEntry entry : graph.entries) {
           const ChainRest& whole = whole_chains_[entry.chain];
           chains.push_back({whole.end - entry.length, whole.end, whole.weight});
         }
-        graphs_.at(row) = builder.build(chains, event_period_of(row));
+        graph.built = builder.build(chains, event_period_of(graph.row));
       }
     });
   }
@@ -254,8 +277,8 @@ class ReportAssembler {
   void attach_graphs(std::vector<ReportRow>& rows) {
     for (ReportRow& row : rows) {
       attach_graphs(row.below);
-      const auto graph = row.below.empty() ? graphs_.find(row.number) : graphs_.end();
-      if (graph != graphs_.end()) row.graph = std::move(graph->second);
+      const uint32_t graph = row.below.empty() ? states_[row.number].graph : kNoGraph;
+      if (graph != kNoGraph) row.graph = std::move(graphs_[graph].built);
     }
   }
 
@@ -272,7 +295,7 @@ class ReportAssembler {
   std::vector<RowState> states_;
   std::vector<RowCounts> counts_;  // `members_` for each row
   std::vector<ChainRest> whole_chains_;
-  absl::flat_hash_map<uint32_t, CallGraph> graphs_;
+  std::vector<PendingGraph> graphs_;
 };
 
 }  // namespace

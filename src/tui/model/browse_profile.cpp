@@ -162,8 +162,11 @@ BrowseTable BrowseProfile::table(const Focus& focus) {
     const auto meet = [&](Sum& sum, uint32_t id, uint32_t site_id) {
       if (std::exchange(sum.last_group, &group) == nullptr) {
         sum.place = table.rows.size();
-        table.rows.push_back(
-            {.id = id, .frame = site(site_id).frame, .thread_name = group.thread_name, .tid = group.tid});
+        BrowseRow& row = table.rows.emplace_back();
+        row.id = id;
+        row.frame = site(site_id).frame;
+        row.thread_name = group.thread_name;
+        row.tid = group.tid;
       }
       if (table.rows[sum.place].tid != group.tid) table.rows[sum.place].tid = Tid::None;
     };
