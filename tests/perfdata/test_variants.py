@@ -59,16 +59,37 @@ def test_a_32_bit_big_endian_feature_bitmap(tmp_path):
 @pytest.mark.parametrize("big_endian", [False, True])
 def test_every_sample_field_is_found(tmp_path, big_endian):
     tail = {
-        "read": [1, 50, 60, 7, 100, 0], "raw": b"abc", "branches": [(1, 2, 0)], "user_regs": [11, 12], "stack": b"s" * 16,
-        "weight": 21, "data_src": 22, "transaction": 23, "intr_regs": [13], "phys_addr": 24, "cgroup": 25,
-        "data_page_size": 26, "code_page_size": 27, "aux": b"x" * 8,
-    }  # fmt: skip
+        "read": [1, 50, 60, 7, 100, 0],
+        "raw": b"abc",
+        "branches": [(1, 2, 0)],
+        "user_regs": [11, 12],
+        "stack": b"s" * 16,
+        "weight": 21,
+        "data_src": 22,
+        "transaction": 23,
+        "intr_regs": [13],
+        "phys_addr": 24,
+        "cgroup": 25,
+        "data_page_size": 26,
+        "code_page_size": 27,
+        "aux": b"x" * 8,
+    }
     attributes = {"read_format": 31, "branch_sample_type": 1 << 17 | 1 << 19, "regs_user": 3, "regs_intr": 1}
     recording = busy_recording((1 << 24) - 1, tail, attributes, big_endian=big_endian)
     dump = perfly("report", "-D", "-i", recording.write(tmp_path / "perf.data"))
     assert dump.stderr == ""
-    for text in ["weight: 21", "data_src: 0x16", "transaction: 17", "phys_addr: 0x18", "cgroup: 25", "aux: size 8",
-                 "data page size: 26", "code page size: 27", "BX    0x000000000000000c", "value 0000000000000007"]:  # fmt: skip
+    for text in [
+        "weight: 21",
+        "data_src: 0x16",
+        "transaction: 17",
+        "phys_addr: 0x18",
+        "cgroup: 25",
+        "aux: size 8",
+        "data page size: 26",
+        "code page size: 27",
+        "BX    0x000000000000000c",
+        "value 0000000000000007",
+    ]:
         assert dump.stdout.count(text) == 900, text
 
 
@@ -153,8 +174,11 @@ def test_a_big_endian_pipe_reads_as_on_its_own_machine(shared):
 
 @pytest.mark.parametrize(
     ("name", "symbol"),
-    [("android/simpleperf-lbr-6.4.data", "main"), ("android/simpleperf-app-arm64-4.14.data", "longest_match"),
-     ("hiperf/hiperf-fp-arm64.data", "_raw_spin_unlock_irqrestore")],
-)  # fmt: skip
+    [
+        ("android/simpleperf-lbr-6.4.data", "main"),
+        ("android/simpleperf-app-arm64-4.14.data", "longest_match"),
+        ("hiperf/hiperf-fp-arm64.data", "_raw_spin_unlock_irqrestore"),
+    ],
+)
 def test_embedded_symbol_tables_name_the_code(shared, name, symbol):
     assert counts(shared / "corpus" / name, "sym", "--no-branch-stack", "--no-children")[symbol] > 5

@@ -54,8 +54,21 @@ def test_the_corpus(shared, both, tmp_path, options):
         keys = ["-s", "comm,dso"] if name.startswith(DIALECTS) else []
         # Left to itself, perf cuts a name that it learns late to the width of the column so far.
         widths = ["-w", ",".join(["0"] + ["200"] * 8)]
-        theirs, ours = both("report", "--stdio", "-n", "-g", "none", "--no-itrace", "--symfs", tmp_path, *widths, *keys,
-                            *options, "-i", shared / "corpus" / name)  # fmt: skip
+        theirs, ours = both(
+            "report",
+            "--stdio",
+            "-n",
+            "-g",
+            "none",
+            "--no-itrace",
+            "--symfs",
+            tmp_path,
+            *widths,
+            *keys,
+            *options,
+            "-i",
+            shared / "corpus" / name,
+        )
         if name.startswith("hiperf/"):
             theirs = theirs.replace("cycles:HG", "hw-cpu-cycles")  # perf stops reading before the event's description
         theirs = re.sub(r" (-\d+) *$", lambda cycles: f" {int(cycles[1]) + 65536}", theirs, flags=re.MULTILINE)
@@ -67,12 +80,24 @@ def test_the_corpus(shared, both, tmp_path, options):
 @pytest.mark.parametrize(
     "options",
     [
-        "", "--no-children", "-g fractal", "-g fractal,5,callee --no-children", "-g graph,2,callee", "-s sym --no-children",
-        "-g flat,5 --no-children", "-g folded,count,caller --no-children", "-g graph,period --percent-limit 3",
-        "--hierarchy -g none -n", "-t, -g none -n", "-s pid,time,dso --no-children -g none", "-F sample,period,sym -g none",
-        "--no-children -g none -d subject", "--no-children -g none -S leaf -n", "--time 50%/2 -g none --show-total-period",
+        "",
+        "--no-children",
+        "-g fractal",
+        "-g fractal,5,callee --no-children",
+        "-g graph,2,callee",
+        "-s sym --no-children",
+        "-g flat,5 --no-children",
+        "-g folded,count,caller --no-children",
+        "-g graph,period --percent-limit 3",
+        "--hierarchy -g none -n",
+        "-t, -g none -n",
+        "-s pid,time,dso --no-children -g none",
+        "-F sample,period,sym -g none",
+        "--no-children -g none -d subject",
+        "--no-children -g none -S leaf -n",
+        "--time 50%/2 -g none --show-total-period",
     ],
-)  # fmt: skip
+)
 @pytest.mark.parametrize("arch", ["x86_64", "s390x"])
 def test_layouts(shared, both, subject_symbols, arch, options):
     path = shared / "recordings" / arch / "cpu.data"
