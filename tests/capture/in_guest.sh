@@ -8,6 +8,8 @@ chmod 777 /tmp
 clock=(-e cpu-clock -F 300)
 
 mount -t cgroup2 none /sys/fs/cgroup
+# Until some controller is enabled, as any init system does, new cgroups lack the perf_event one too.
+echo +pids > /sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/inside
 cp subject earlier
 cp subject confined

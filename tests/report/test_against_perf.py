@@ -51,7 +51,9 @@ def test_the_corpus(shared, both, tmp_path, options):
     for name in readable_by_perf(shared):
         if name == "quipper/piped.intel_pt-4.14.data":
             continue  # perf cannot step over AUX data in a stream
-        keys = ["-s", "comm,dso"] if name.startswith(DIALECTS) else []
+        if name.startswith(DIALECTS) and "--children" in options:
+            continue  # perf ignores the chains that these recorders unwound themselves
+        keys = ["-s", "comm,dso"] if name.startswith(DIALECTS) else ["--max-stack", "1024"]
         # Left to itself, perf cuts a name that it learns late to the width of the column so far.
         widths = ["-w", ",".join(["0"] + ["200"] * 8)]
         theirs, ours = both(
@@ -72,6 +74,8 @@ def test_the_corpus(shared, both, tmp_path, options):
         if name.startswith("hiperf/"):
             theirs = theirs.replace("cycles:HG", "hw-cpu-cycles")  # perf stops reading before the event's description
         theirs = re.sub(r" (-\d+) *$", lambda cycles: f" {int(cycles[1]) + 65536}", theirs, flags=re.MULTILINE)
+        if "--no-group" in options:
+            theirs = theirs.replace(" of events '", " of event '")
         if rows(theirs) != rows(ours):
             differing[name] = [list(rows(a) - rows(b))[:2] for a, b in ((theirs, ours), (ours, theirs))]
     assert differing == {}

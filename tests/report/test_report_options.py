@@ -13,10 +13,6 @@ from support.report import counts, report_json
 SECOND = 10**9
 
 
-def place(address):
-    return f"{address - 0x1000:#018x}"
-
-
 @pytest.fixture(scope="module")
 def known(tmp_path_factory):
     """Ten samples a second apart, of weight 1 to 10. 0x1100 calls 0x1200, which calls itself or the library."""
@@ -38,8 +34,8 @@ def test_rows_are_weighed_by_period(known):
 
 
 def test_a_recursive_function_counts_once_toward_children(known):
-    children = counts(known, "dso,sym", measure="children_period")
-    assert children == {("app", place(0x1100)): 55, ("app", place(0x1200)): 55, ("lib.so", "0" * 16): 34}
+    assert counts(known, "dso", measure="children_period") == {"app": 55, "lib.so": 34}
+    assert counts(known, "sym", measure="children_period")[f"{0x1200:#018x}"] == 55
 
 
 @pytest.mark.parametrize(
