@@ -42,7 +42,7 @@ Ref start_analysis(Arguments arguments, Analysis analysis) {
 
 // For an analysis that appends one document.
 template <class Append>
-Ref start_document(Arguments arguments, Append append) {
+Ref start_document(Arguments arguments, const Append& append) {
   return start_analysis(arguments, [append](session::Session& session, const JsonWrite& write) {
     TextBuffer out;
     append(session, out);

@@ -57,6 +57,7 @@ PyObject* guarded(Body body) {
   try {
     return body().release();
   } catch (const PythonError&) {
+    return nullptr;  // the indicator is set already
   } catch (const std::exception&) {
     raise_current_exception();
   }

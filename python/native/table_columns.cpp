@@ -210,7 +210,7 @@ std::vector<std::string> TableColumns::usual_names() const {
   if (any([](const Event* event) { return event->attr.samples(kStackBits); })) names.emplace_back("stack");
   for (std::string& name : names) {
     if (any([&](const Event* event) { return event->format != nullptr && event->format->field(name) != nullptr; })) {
-      name = "sample_" + name;
+      name.insert(0, "sample_");
     }
   }
   if (events_.size() != 1 || events_[0]->format == nullptr) return names;

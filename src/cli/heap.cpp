@@ -5,24 +5,31 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
 #include <cstdlib>
 #include <new>
 
+#include "base/parallel.h"
+
 namespace {
 
 constexpr uintptr_t kHugePage = 2 << 20;
-constexpr int kHeapStep = 4 * kHugePage;
+constexpr int kMegabyte = 1 << 20;
 
 // The huge pages that were asked for lately, so that few allocations make a system call.
 std::array<std::atomic<uintptr_t>, 1024> advised_pages;
 
 [[gnu::constructor]] void keep_memory_in_the_heap() {
-  mallopt(M_TOP_PAD, kHeapStep);
-  mallopt(M_TRIM_THRESHOLD, 8 * kHeapStep);
-  mallopt(M_MMAP_THRESHOLD, 2 * kHugePage);
+  // Each arena grows in large steps, since the first page of a step is touched before it can be advised. Together the
+  // steps count against the data limit.
+  const int arenas = static_cast<int>(std::min(perfly::available_cpus(), 32U)) + 2;
+  mallopt(M_ARENA_MAX, arenas);
+  mallopt(M_TOP_PAD, std::max(96 / arenas, 4) * kMegabyte);
+  mallopt(M_TRIM_THRESHOLD, 128 * kMegabyte);
+  mallopt(M_MMAP_THRESHOLD, 16 * kMegabyte);
 }
 
 void advise_huge_pages(uintptr_t start, size_t size) {

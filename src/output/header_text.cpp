@@ -92,6 +92,7 @@ class HeaderPrinter {
   void print_groups() {
     for (const perfdata::Event& leader : header_.events) {
       std::vector<std::string> names;
+      names.reserve(leader.group_size);
       for (uint32_t member = 0; member < leader.group_size; ++member)
         names.push_back(header_.events[leader.index + member].name);
       if (names.size() > 1) line("group: {}{{{}}}", leader.group_name, join(names, ","));

@@ -35,12 +35,15 @@ CallGraph CallGraphBuilder::build(std::span<ChainRest> chains, uint64_t event_pe
 std::vector<size_t> CallGraphBuilder::add_branches(CallGraph& node, std::span<ChainRest> chains) {
   constexpr uint32_t kEnded = UINT32_MAX;
   constexpr size_t kDropped = SIZE_MAX;
+  const bool by_line = sites_.detail() == SiteTable::Detail::Line;  // otherwise each site is its own label
   touched_.clear();
   next_labels_.resize(std::max(next_labels_.size(), chains.size()));
   for (size_t index = 0; index < chains.size(); ++index) {
     ChainRest& chain = chains[index];
     if (index + 24 < chains.size()) __builtin_prefetch(chains[index + 24].next);
-    const uint32_t label = next_labels_[index] = chain.next == chain.end ? kEnded : labels_[*chain.next++];
+    const uint32_t label = next_labels_[index] = chain.next == chain.end ? kEnded
+                                                 : by_line               ? labels_[*chain.next++]
+                                                                         : *chain.next++;
     if (label == kEnded) {
       node.own += chain.weight;
       continue;

@@ -99,11 +99,13 @@ inline uint32_t ReportCollector::site_of(const session::Frame& frame, Address ad
   }
 }
 
-[[gnu::noinline]] void ReportCollector::count_stack(const session::Item& item, uint32_t context,
-                                                    const session::Frame& frame) {
+[[gnu::noinline]] void ReportCollector::count_stack(const session::Item& item, uint32_t context) {
   constexpr size_t kLongestQueue = 32;
   const std::vector<session::StackFrame>& frames = stacks_.build(item, sample_).frames;
-  const uint32_t site = site_of(frame, Address{0});
+  const bool starts_at_ip = !frames.empty() && frames[0].address == sample_.ip && frames[0].mode == sample_.mode;
+  const session::Frame& sampled =
+      starts_at_ip ? frames[0].frame->holder() : resolver_.frame(item, sample_.mode, sample_.ip);
+  const uint32_t site = site_of(sampled, Address{0});
   const auto size = static_cast<uint32_t>(frames.size());
   const auto start = static_cast<uint32_t>(queued_sites_.size());
   uint64_t hash = HashIndex::mix(context, site);
@@ -172,7 +174,7 @@ inline uint32_t ReportCollector::site_of(const session::Frame& frame, Address ad
     if (selects_threads && !filter_.matches_thread(*item.thread)) continue;
     const uint32_t context = context_of(item, {});
     if (needs_stacks) {
-      count_stack(item, context, resolver_.frame(item, sample_.mode, sample_.ip));
+      count_stack(item, context);
     } else {
       places_.add(item, sample_.mode, sample_.ip, context, sample_.period, position_);
     }

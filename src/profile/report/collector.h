@@ -73,7 +73,7 @@ class ReportCollector : public session::Worker {
   template <class Intern>
   uint32_t site_of_symbol(const symbols::Object* object, const symbols::Symbol* symbol, Intern intern);
   void count_branches(const session::Item& item);
-  void count_stack(const session::Item& item, uint32_t context, const session::Frame& frame);
+  void count_stack(const session::Item& item, uint32_t context);
   void count_queued_stacks();
 
   const ReportLayout& layout_;

@@ -23,7 +23,7 @@ Criterion criterion_of(const Cell* cell) {
   if (cell->unknown) return {kLast | cell->tie_break >> 1, cell};
   if (cell->number) return {(static_cast<uint64_t>(*cell->number) ^ kLast) >> 2 | kLast >> 1, cell};
   uint8_t start[8] = {};
-  std::memcpy(start, cell->text.data(), std::min(cell->text.size(), sizeof start));
+  cell->text.copy(reinterpret_cast<char*>(start), sizeof start);
   return {load<uint64_t>(start, ByteOrder::Big) >> 2, cell};
 }
 
