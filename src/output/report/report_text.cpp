@@ -79,7 +79,10 @@ class ReportTablePrinter {
 
   void prefetch_rows_after(size_t index) const {
     if (index + 16 >= table_.rows.size() || layout_.hierarchy) return;
-    for (const profile::Cell* cell : table_.rows[index + 16].cells) __builtin_prefetch(cell);
+    for (const profile::Cell* cell : table_.rows[index + 16].cells) {
+      __builtin_prefetch(cell);
+      __builtin_prefetch(&cell->level);
+    }
     for (const profile::Cell* cell : table_.rows[index + 8].cells) __builtin_prefetch(cell->text.data());
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 #include <numeric>
 
 #include "base/parallel.h"
@@ -63,8 +64,7 @@ class ReportAssembler {
     add_totals();
 
     if (layout_.graph_mode == GraphMode::None) return fill_tables();
-    parallel_for(2, jobs_, [this](size_t task) { task == 0 ? gather_chains() : fill_tables(); });
-    build_graphs();
+    build_graphs_beside_tables();
     for (ReportTable& table : report_.tables) attach_graphs(table.rows);
   }
 
@@ -210,10 +210,10 @@ class ReportAssembler {
     whole_chains_.reserve(classes);
     for (uint32_t row = 0; row < index_.size(); ++row) {
       states_[row].last_counted = nullptr;
-      if (!shows_graph(row)) continue;
-      states_[row].graph = graphs_.size();
-      graphs_.emplace_back(PendingGraph{row}).entries.reserve(states_[row].chains);
+      if (shows_graph(row)) graphs_.emplace_back(PendingGraph{row}).entries.reserve(states_[row].chains);
     }
+    std::ranges::sort(graphs_, std::greater(), [](const PendingGraph& graph) { return graph.entries.capacity(); });
+    for (uint32_t place = 0; place < graphs_.size(); ++place) states_[graphs_[place].row].graph = place;
     const SampleClass* last_sample = nullptr;
     for_each_contribution([&](uint32_t row, uint32_t member, const SampleClass& sample, uint32_t, char,
                               std::span<const uint32_t> chain, bool) {
@@ -225,27 +225,34 @@ class ReportAssembler {
     });
   }
 
-  void build_graphs() {
-    std::vector<PendingGraph*> largest_first;
-    largest_first.reserve(graphs_.size());
-    for (PendingGraph& graph : graphs_) largest_first.push_back(&graph);
-    std::ranges::sort(largest_first, std::greater(), [](const PendingGraph* graph) { return graph->entries.size(); });
-    const std::vector<uint32_t> labels = graph_labels();
-    std::atomic<size_t> next = 0;
-    run_on_threads(std::min<size_t>(jobs_, graphs_.size()), [&](unsigned) {
-      CallGraphBuilder builder(layout_, *report_.sites, labels);
-      std::vector<ChainRest> chains;
-      for (size_t place = next++; place < graphs_.size(); place = next++) {
-        PendingGraph& graph = *largest_first[place];
-        chains.clear();
-        chains.reserve(graph.entries.size());
-        for (const GraphEntry entry : graph.entries) {
-          const ChainRest& whole = whole_chains_[entry.chain];
-          chains.push_back({whole.end - entry.length, whole.end, whole.weight});
-        }
-        graph.built = builder.build(chains, event_period_of(graph.row));
+  void build_graphs(std::span<const uint32_t> labels, std::atomic<size_t>& next) {
+    CallGraphBuilder builder(layout_, *report_.sites, labels);
+    std::vector<ChainRest> chains;
+    for (size_t place = next++; place < graphs_.size(); place = next++) {
+      PendingGraph& graph = graphs_[place];
+      chains.clear();
+      chains.reserve(graph.entries.size());
+      for (const GraphEntry entry : std::exchange(graph.entries, {})) {
+        const ChainRest& whole = whole_chains_[entry.chain];
+        chains.push_back({whole.end - entry.length, whole.end, whole.weight});
       }
+      graph.built = builder.build(chains, event_period_of(graph.row));
+    }
+  }
+
+  void build_graphs_beside_tables() {
+    // A builder needs room for all chains of the largest row, and a few rows have most of them.
+    constexpr unsigned kMostBuilders = 4;
+    const std::vector<uint32_t> labels = graph_labels();
+    std::once_flag gathered;
+    std::atomic<bool> tables_taken = false;
+    std::atomic<size_t> next = 0;
+    run_on_threads(std::min(jobs_, kMostBuilders), [&](unsigned thread) {
+      if (thread != 0 && !tables_taken.exchange(true)) fill_tables();
+      std::call_once(gathered, [this] { gather_chains(); });
+      build_graphs(labels, next);
     });
+    if (!tables_taken) fill_tables();
   }
 
   void fill_tables() {
