@@ -6,6 +6,15 @@
 
 namespace perfly {
 
+// For a loop that waits awake.
+inline void pause_briefly() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb");
+#endif
+}
+
 class BriefMutex {
  public:
   void lock() {
@@ -17,18 +26,10 @@ class BriefMutex {
   [[gnu::noinline]] void wait() {
     constexpr int kTries = 64, kPausesForEach = 8;
     for (int tries = 0; tries < kTries; ++tries) {
-      for (int pauses = 0; pauses < kPausesForEach; ++pauses) pause();
+      for (int pauses = 0; pauses < kPausesForEach; ++pauses) pause_briefly();
       if (mutex_.try_lock()) return;
     }
     mutex_.lock();
-  }
-
-  static void pause() {
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    asm volatile("isb");
-#endif
   }
 
   std::mutex mutex_;

@@ -1,11 +1,14 @@
 #include "session/pipeline.h"
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <utility>
 
+#include "base/brief_mutex.h"
 #include "base/parallel.h"
 
 namespace perfly::session {
@@ -16,155 +19,189 @@ class Pipeline {
   Pipeline(const Supply& supply, size_t threads, const std::function<void(std::string_view)>& write)
       : supply_(supply),
         write_(write),
-        lookahead_(threads == 1 || supply.may_wait ? 1 : threads + kSpareSlots / 2),
+        waits_awake_(!supply.may_wait && threads <= available_cpus()),
         slots_(2 * threads + kSpareSlots),
-        sleepers_(threads) {
+        threads_(threads) {
     for (Slot& slot : slots_) idle_.push_back(&slot);
   }
 
-  void work(Worker& worker, unsigned thread) {
-    std::unique_lock lock(mutex_);
+  void work(Worker& worker, unsigned index) {
+    Thread& self = threads_[index];
+    Lock lock(mutex_);
     try {
-      while (!failed_ && !(ended_ && in_order_.empty())) {
-        if (!writing_ && !in_order_.empty() && in_order_.front()->processed) {
-          write_first(lock);
-        } else if (!advancing_ && !sequenced_.empty()) {
-          advance_one(lock);
-        } else if (can_fill()) {
-          fill_one(lock);
-        } else if (!ready_.empty()) {
-          process_one(worker, lock);
-        } else {
-          sleep(sleepers_[thread], lock);
-        }
+      while (Slot* slot = fill(self, lock)) {
+        if (supply_.advance && !advance(*slot, self, lock)) return;
+        process(*slot, worker, lock);
+        write_what_is_ready(lock);
       }
     } catch (...) {
       if (!lock.owns_lock()) lock.lock();
       failed_ = true;
-      wake_all();
+      wake_all(for_filling_);
+      for (Slot& slot : slots_) wake_all(slot.for_stages);
       throw;
     }
-    wake_all();
   }
 
  private:
-  static constexpr size_t kSpareSlots = 8;
+  static constexpr size_t kSpareSlots = 8, kMostSequenced = 3;
 
+  struct Thread {
+    std::condition_variable_any woken;
+    bool is_asleep = false;
+    unsigned waits_to_sleep_through = 0;
+  };
+  // Threads that wait for one thing.
+  struct Queue {
+    std::vector<Thread*> asleep;
+    unsigned awake = 0;
+    std::atomic<uint64_t> calls = 0;  // which those watch
+  };
   struct Slot {
     Batch batch;
     TextBuffer text;
+    const Thread* carrier = nullptr;
+    Queue for_stages;  // which only the carrier waits in
     bool is_last = false;
     bool processed = false;
   };
-  struct Sleeper {
-    std::condition_variable woken;
-    bool is_asleep = false;
-  };
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = std::unique_lock<BriefMutex>;
 
-  void sleep(Sleeper& sleeper, Lock& lock) {
-    sleeper.is_asleep = true;
-    asleep_.push_back(&sleeper);
-    sleeper.woken.wait(lock, [&] { return !sleeper.is_asleep; });
-    is_waking_ = false;
-  }
+  bool has_output() const { return write_ || supply_.collect; }
 
-  void wake_all() {
-    for (Sleeper* sleeper : std::exchange(asleep_, {})) {
-      sleeper->is_asleep = false;
-      sleeper->woken.notify_one();
-    }
-  }
-
-  bool can_fill() const {
-    return !filling_ && !ended_ && !idle_.empty() && sequenced_.size() + ready_.size() < lookahead_;
-  }
-
-  // Each step may leave more to do than the one thing that this thread goes on with. One thread is woken at a time, the
-  // one that worked last, so that no more workers warm their caches and fill their tables than the work needs.
-  void unlock_and_share(Lock& lock) {
-    const bool more = !ready_.empty() || (!advancing_ && !sequenced_.empty()) || can_fill();
-    if (!more || is_waking_ || asleep_.empty()) return lock.unlock();
-    Sleeper* sleeper = asleep_.back();
-    asleep_.pop_back();
-    sleeper->is_asleep = false;
-    is_waking_ = true;
-    lock.unlock();
-    sleeper->woken.notify_one();
-  }
-
-  void fill_one(Lock& lock) {
-    Slot* slot = idle_.back();
-    idle_.pop_back();
+  // Null at the end.
+  Slot* fill(Thread& self, Lock& lock) {
+    while (!failed_ && !ended_ && !can_fill()) wait(for_filling_, self, lock);
+    if (failed_ || ended_) return nullptr;
+    Slot& slot = take_idle_slot(self);
     filling_ = true;
-    unlock_and_share(lock);
-    slot->is_last = supply_.fill(slot->batch);
+    lock.unlock();
+    slot.is_last = supply_.fill(slot.batch);
     lock.lock();
     filling_ = false;
-    ended_ = slot->is_last;
-    slot->processed = false;
-    (supply_.advance ? sequenced_ : ready_).push_back(slot);
-    in_order_.push_back(slot);
+    ended_ = slot.is_last;
+    if (supply_.advance) sequenced_.push_back(&slot);
+    if (has_output()) unwritten_.push_back(&slot);
+    ended_ ? wake_all(for_filling_) : offer_filling();
+    return &slot;
   }
 
-  void advance_one(Lock& lock) {
-    Slot* slot = sequenced_.front();
+  // If possible one that is in the thread's cache.
+  Slot& take_idle_slot(const Thread& self) {
+    const auto own = std::ranges::find(idle_.rbegin(), idle_.rend(), &self, &Slot::carrier);
+    const auto taken = (own != idle_.rend() ? own.base() : idle_.end()) - 1;
+    Slot& slot = **taken;
+    idle_.erase(taken);
+    slot.carrier = &self;
+    slot.processed = false;
+    return slot;
+  }
+
+  // False if another thread has failed.
+  bool advance(Slot& slot, Thread& self, Lock& lock) {
+    while (!failed_ && sequenced_.front() != &slot) wait(slot.for_stages, self, lock);
+    if (failed_) return false;
+    lock.unlock();
+    supply_.advance(slot.batch, slot.is_last);
+    lock.lock();
     sequenced_.pop_front();
-    advancing_ = true;
-    unlock_and_share(lock);
-    supply_.advance(slot->batch, slot->is_last);
-    lock.lock();
-    advancing_ = false;
-    ready_.push_back(slot);
+    if (!sequenced_.empty()) wake_one(sequenced_.front()->for_stages);
+    if (sequenced_.size() + 1 == kMostSequenced) offer_filling();
+    return true;
   }
 
-  void process_one(Worker& worker, Lock& lock) {
-    Slot* slot = ready_.front();
-    ready_.pop_front();
-    if (!spare_texts_.empty()) {  // the one used last, which is still in the cache
-      slot->text = std::move(spare_texts_.back());
-      spare_texts_.pop_back();
-    }
-    unlock_and_share(lock);
-    worker.process(slot->batch, slot->text);
-    if (!supply_.collect) slot->batch.blocks.clear();
+  void process(Slot& slot, Worker& worker, Lock& lock) {
+    lock.unlock();
+    worker.process(slot.batch, slot.text);
+    if (!supply_.collect) slot.batch.blocks.clear();
     lock.lock();
-    slot->processed = true;
+    slot.processed = true;
+    if (!has_output()) retire(slot);
   }
 
-  void write_first(Lock& lock) {
-    Slot* slot = in_order_.front();
-    const bool has_text = write_ && !slot->text.empty();
-    if (has_text || supply_.collect) {
+  void write_what_is_ready(Lock& lock) {
+    while (!writing_ && !failed_ && !unwritten_.empty() && unwritten_.front()->processed) {
+      Slot& slot = *unwritten_.front();
+      unwritten_.pop_front();
       writing_ = true;
-      unlock_and_share(lock);
-      if (supply_.collect) supply_.collect(slot->batch);
-      slot->batch.blocks.clear();
-      if (has_text) write_(slot->text.view());
+      lock.unlock();
+      if (supply_.collect) supply_.collect(slot.batch);
+      slot.batch.blocks.clear();
+      if (write_ && !slot.text.empty()) write_(slot.text.view());
       lock.lock();
       writing_ = false;
+      retire(slot);
     }
-    slot->text.clear();
-    spare_texts_.push_back(std::move(slot->text));
-    in_order_.pop_front();
-    idle_.push_back(slot);
+  }
+
+  void retire(Slot& slot) {
+    slot.text.clear();
+    idle_.push_back(&slot);
+    if (idle_.size() == 1) offer_filling();
+  }
+
+  // Where the stages are the slowest step, more batches would only lengthen the line before them.
+  bool can_fill() const { return !filling_ && !idle_.empty() && sequenced_.size() < kMostSequenced; }
+  void offer_filling() {
+    if (can_fill()) wake_one(for_filling_);
+  }
+
+  // A turn takes about as long as waking a thread does, so the next in line stay awake for a moment. Where that is in
+  // vain, as on a busy machine, they do so seldom.
+  void wait(Queue& queue, Thread& self, Lock& lock) const {
+    constexpr unsigned kMostAwake = 2, kWaitsAfterOneInVain = 4;
+    if (self.waits_to_sleep_through > 0) {
+      --self.waits_to_sleep_through;
+    } else if (waits_awake_ && queue.awake < kMostAwake) {
+      if (wait_awake(queue, lock)) return;
+      self.waits_to_sleep_through = kWaitsAfterOneInVain;
+    }
+    self.is_asleep = true;
+    queue.asleep.push_back(&self);
+    self.woken.wait(lock, [&] { return !self.is_asleep; });
+  }
+
+  // Whether a call came soon.
+  static bool wait_awake(Queue& queue, Lock& lock) {
+    constexpr std::chrono::microseconds kLongestWait(200);
+    const uint64_t seen = queue.calls.load(std::memory_order_relaxed);
+    const auto was_called = [&] { return queue.calls.load(std::memory_order_relaxed) != seen; };
+    ++queue.awake;
+    lock.unlock();
+    const auto end = std::chrono::steady_clock::now() + kLongestWait;
+    while (!was_called() && std::chrono::steady_clock::now() < end) pause_briefly();
+    lock.lock();
+    --queue.awake;
+    return was_called();
+  }
+
+  // The one that worked last, so that no more workers warm their caches and fill their tables than the work needs.
+  static void wake_one(Queue& queue) {
+    queue.calls.fetch_add(1, std::memory_order_relaxed);
+    if (queue.awake > 0 || queue.asleep.empty()) return;
+    wake(*queue.asleep.back());
+    queue.asleep.pop_back();
+  }
+  static void wake_all(Queue& queue) {
+    queue.calls.fetch_add(1, std::memory_order_relaxed);
+    for (Thread* sleeper : std::exchange(queue.asleep, {})) wake(*sleeper);
+  }
+  static void wake(Thread& sleeper) {
+    sleeper.is_asleep = false;
+    sleeper.woken.notify_one();
   }
 
   const Supply& supply_;
   const std::function<void(std::string_view)>& write_;
-  size_t lookahead_;
-  std::mutex mutex_;
+  bool waits_awake_;
+  BriefMutex mutex_;
   std::deque<Slot> slots_;
-  std::deque<Sleeper> sleepers_;  // by thread
-  std::vector<Sleeper*> asleep_;
-  bool is_waking_ = false;
+  std::deque<Thread> threads_;
+  Queue for_filling_;
   std::vector<Slot*> idle_;
-  std::deque<Slot*> sequenced_;  // waiting for the stages
-  std::deque<Slot*> ready_;
-  std::deque<Slot*> in_order_;  // filled and not yet written
-  std::vector<TextBuffer> spare_texts_;
+  std::deque<Slot*> sequenced_;  // the first is in the stages
+  std::deque<Slot*> unwritten_;
   bool filling_ = false;
-  bool advancing_ = false;
   bool writing_ = false;
   bool ended_ = false;
   bool failed_ = false;
