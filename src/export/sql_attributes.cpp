@@ -2,9 +2,23 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "samples/value_text.h"
 
 namespace perfly::exports {
+namespace {
+
+// Those of `samples` and `samples_view` in the schema. A call's arguments may have any name, and must not take these.
+constexpr std::string_view kFixedSampleColumns =
+    "id event_id thread_id time cpu period ip object_id symbol_id symbol_offset addr addr_object_id addr_symbol_id "
+    "addr_symbol_offset stack_id stack_is_cut event comm pid tid object symbol addr_object addr_symbol";
+
+const char* sql_type_of_attribute(const samples::Attribute& attribute) {
+  if (attribute.is_single() && attribute.type.is_number()) return "INTEGER";
+  return attribute.type.kind == samples::ValueType::Kind::Bytes ? "BLOB" : "TEXT";
+}
+
+}  // namespace
 
 SqlAttributes::SqlAttributes(const samples::Query& query) {
   // Every export has these two, and has them first.
@@ -22,14 +36,16 @@ SqlAttributes::SqlAttributes(const samples::Query& query) {
 }
 
 std::string SqlAttributes::complete(std::string schema) const {
+  std::set<std::string> taken;
+  for (const std::string_view name : split(kFixedSampleColumns, ' ')) taken.emplace(name);
   std::string columns, viewed;
   for (const samples::Attribute* attribute : attributes_) {
-    const bool is_number = attribute->is_single() && attribute->type.is_number();
-    const bool is_address = is_number && attribute->type.kind == samples::ValueType::Kind::Address;
-    columns += fmt::format(R"(, "{}" {})", attribute->name, is_number ? "INTEGER" : "TEXT");
-    viewed += is_address ? fmt::format(R"(, CASE WHEN s."{0}" IS NOT NULL THEN printf('0x%x', s."{0}") END AS "{0}")",
-                                       attribute->name)
-                         : fmt::format(R"(, s."{}")", attribute->name);
+    const std::string name = unique_sql_name(attribute->name, taken);
+    const bool is_address = attribute->is_single() && attribute->type.kind == samples::ValueType::Kind::Address;
+    columns += fmt::format(R"(, "{}" {})", name, sql_type_of_attribute(*attribute));
+    viewed += is_address
+                  ? fmt::format(R"(, CASE WHEN s."{0}" IS NOT NULL THEN printf('0x%x', s."{0}") END AS "{0}")", name)
+                  : fmt::format(R"(, s."{}")", name);
   }
   const auto fill = [&schema](std::string_view comment, const std::string& text) {
     schema.replace(schema.find(comment), comment.size(), text);
@@ -41,27 +57,37 @@ std::string SqlAttributes::complete(std::string schema) const {
 
 void SqlAttributes::read(samples::SampleView& view, SqlAttributeValues& values) const {
   using Kind = SqlAttributeValues::Cell::Kind;
+  using ValueKind = samples::Value::Kind;
   for (const samples::Attribute* attribute : attributes_) {
     SqlAttributeValues::Cell& cell = values.cells.emplace_back();
     if (!attribute->is_in(view)) continue;
     const size_t start = values.texts.size();
-    if (!attribute->is_single()) {
-      samples::append_text(values.texts, *attribute, view);
-    } else if (const samples::Value value = attribute->value(view); value.kind == samples::Value::Kind::String) {
+    const samples::Value value = attribute->is_single() ? attribute->value(view) : samples::Value();
+    if (!attribute->is_single() || value.kind == ValueKind::Array || value.kind == ValueKind::CpuMask) {
+      JsonWriter json(values.texts);
+      samples::write_json(json, *attribute, view);
+    } else if (value.kind == ValueKind::String) {
       values.texts.append(value.text());
+    } else if (value.kind == ValueKind::Bytes) {
+      values.texts.append(as_text(value.array.bytes));
     } else {
-      cell = {value.kind == samples::Value::Kind::Invalid ? Kind::Null : Kind::Integer, 0, value.integer};
+      cell = {value.kind == ValueKind::Invalid ? Kind::Null : Kind::Integer, 0, value.integer};
       continue;
     }
-    cell = {Kind::Text, static_cast<uint32_t>(values.texts.size() - start), start};
+    cell = {value.kind == ValueKind::Bytes ? Kind::Blob : Kind::Text,
+            static_cast<uint32_t>(values.texts.size() - start), start};
   }
 }
 
 void SqlAttributes::write(const SqlAttributeValues& values, size_t sample, SqlRows& row) const {
   using Cell = SqlAttributeValues::Cell;
   for (const Cell& cell : std::span(values.cells).subspan(sample * attributes_.size(), attributes_.size())) {
-    cell.kind == Cell::Kind::Text ? row.text(values.texts.view().substr(cell.value, cell.size))
-                                  : row.integer_if(cell.kind == Cell::Kind::Integer, cell.value);
+    if (cell.kind <= Cell::Kind::Integer) {
+      row.integer_if(cell.kind == Cell::Kind::Integer, cell.value);
+      continue;
+    }
+    const std::string_view content = values.texts.view().substr(cell.value, cell.size);
+    cell.kind == Cell::Kind::Text ? row.text(content) : row.blob(as_bytes(content));
   }
 }
 

@@ -1,5 +1,5 @@
 // The columns of `samples` that come from the table of attributes: all that were recorded but the basic ones, which
-// the schema holds as ids. A list or a record is its JSON.
+// the schema holds as ids. A list, a record or an array is its JSON.
 #pragma once
 
 #include "export/sql_database.h"
@@ -10,7 +10,7 @@ namespace perfly::exports {
 // What a worker found in one batch, for the writer.
 struct SqlAttributeValues {
   struct Cell {
-    enum class Kind : uint8_t { Null, Integer, Text } kind;
+    enum class Kind : uint8_t { Null, Integer, Text, Blob } kind;
     uint32_t size;
     uint64_t value;  // or where the text starts
   };

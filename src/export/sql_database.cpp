@@ -13,6 +13,17 @@ namespace {
 constexpr size_t kSqlVariablesPerStatement = 900;
 }
 
+std::string unique_sql_name(std::string_view wanted, std::set<std::string>& taken) {
+  std::string plain;
+  for (const char letter : wanted) {
+    const char lower = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+    plain += (lower >= 'a' && lower <= 'z') || (lower >= '0' && lower <= '9') ? lower : '_';
+  }
+  std::string name = plain;
+  for (int number = 2; !taken.insert(name).second; ++number) name = plain + '_' + std::to_string(number);
+  return name;
+}
+
 SqlDatabase::SqlDatabase(int fd, std::string name) : handle_(nullptr, &sqlite3_close_v2), name_(std::move(name)) {
   sqlite3* handle = nullptr;
   const int code = open_sql_descriptor(fd, &handle);

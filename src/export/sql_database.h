@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,9 @@ struct sqlite3;
 struct sqlite3_stmt;
 
 namespace perfly::exports {
+
+// For a name from a recording: letters, digits and underscores, and unlike every name so far; SQL ignores case.
+std::string unique_sql_name(std::string_view wanted, std::set<std::string>& taken);
 
 class SqlDatabase {
  public:

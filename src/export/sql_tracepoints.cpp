@@ -7,18 +7,6 @@
 namespace perfly::exports {
 namespace {
 
-// Letters, digits and underscores, and unlike every name so far; SQL ignores case.
-std::string unique_sql_name(std::string_view wanted, std::set<std::string>& taken) {
-  std::string plain;
-  for (const char letter : wanted) {
-    const char lower = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-    plain += (lower >= 'a' && lower <= 'z') || (lower >= '0' && lower <= '9') ? lower : '_';
-  }
-  std::string name = plain;
-  for (int number = 2; !taken.insert(name).second; ++number) name = plain + '_' + std::to_string(number);
-  return name;
-}
-
 const char* sql_type_of(const tracepoint::Field& field) {
   if (field.is_integer()) return "INTEGER";
   return field.kind == tracepoint::FieldKind::Octets ? "BLOB" : "TEXT";

@@ -95,6 +95,33 @@ def test_fields_are_typed_whatever_their_names(database, tmp_path, order):
     ]
 
 
+def calls_with(fields, raw, path):
+    """One call, whose start has these fields after the common one."""
+    recording = builder.Recording()
+    common = ("unsigned short common_type", 0, 2, False)
+    start = recording.tracepoint("job:start", builder.format_file("start", 1, [common, *fields]))
+    done = recording.tracepoint("job:done", builder.format_file("done", 2, [common]))
+    recording.sample(start, time=10, raw=struct.pack("<Q", 1) + raw)
+    recording.sample(done, time=15, raw=struct.pack("<Q", 2))
+    return ["-e", "call", "-i", recording.write(path)]
+
+
+def test_a_calls_arguments_keep_their_values(database, tmp_path):
+    fields = [("long id", 8, 8, True), ("short pair[2]", 16, 4, True), ("u8 bytes[4]", 20, 4, False)]
+    query = database(*calls_with(fields, struct.pack("<q2h4s", -3, -1, 2, b"\0\1\2\3"), tmp_path / "perf.data"))
+    assert query("SELECT id, id_2, pair, hex(bytes) FROM samples_view") == [(1, -3, "[-1,2]", "00010203")]
+
+
+@pytest.mark.parametrize("table", ["samples", "samples_view"])
+def test_an_argument_may_have_the_name_of_any_column(database, tmp_path, table):
+    columns = f"SELECT name FROM pragma_table_info('{table}')"
+    usual = [name for (name,) in database(*calls_with([], b"", tmp_path / "plain.data"))(columns)]
+    fields = [(f"u64 {name.upper()}", 8 + 8 * at, 8, False) for at, name in enumerate(usual)]
+    query = database(*calls_with(fields, struct.pack(f"<{len(usual)}Q", *range(len(usual))), tmp_path / "perf.data"))
+    assert [name for (name,) in query(columns)] == usual + [f"{name}_2" for name in usual]
+    assert query(f"SELECT * FROM {table}")[0][len(usual) :] == tuple(range(len(usual)))
+
+
 def test_hostile_names_are_values(database, tmp_path):
     rows = database(*hostile(tmp_path))("SELECT symbol FROM samples_view ORDER BY id")
     assert rows == [(name.decode(errors="replace"),) for name in HOSTILE_NAMES]
