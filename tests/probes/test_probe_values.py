@@ -117,6 +117,8 @@ def test_perfs_name_of_a_static_probe_is_found_through_the_cache(built, tmp_path
     perfly("record", "-e", "page-faults", "-c", 1, "--buildid-all", "-o", tmp_path / "first.data", program)
     assert fields(tmp_path, ["sdt_shop:order"], program)[0]["arg3"] == 12
     assert "sdt_shop:close" in perfly("list", "sdt").stdout
+    listed = json.loads(perfly("list", "--json", "sdt").stdout)
+    assert ("sdt_shop:close", "SDT event") in [(entry["EventName"], entry["EventType"]) for entry in listed]
     assert perfly("list", "--raw-dump", "sdt", program).stdout == "sdt_shop:close\nsdt_shop:order\n"
 
 

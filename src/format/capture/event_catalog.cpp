@@ -123,7 +123,8 @@ void write_catalog_json(TextBuffer& out, std::span<const capture::CatalogEntry> 
   json.begin_array();
   for (const capture::CatalogEntry& entry : entries) {
     json.begin_object();
-    (entry.kind >= capture::EventKind::Metric ? write_metric_members : write_event_members)(json, entry);
+    const bool is_metric = entry.kind == capture::EventKind::Metric || entry.kind == capture::EventKind::MetricGroup;
+    (is_metric ? write_metric_members : write_event_members)(json, entry);
     if (!entry.description.empty()) json.field("BriefDescription", entry.description);
     if (!entry.long_description.empty()) json.field("PublicDescription", entry.long_description);
     json.end_object();
