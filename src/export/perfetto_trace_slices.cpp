@@ -6,6 +6,21 @@
 #include "perfdata/side_band.h"
 
 namespace perfly::exports {
+namespace {
+
+// A compiler moves the rarely run part of a function aside, as "f.cold", "f.cold.1" or "f() [clone .cold]". Go's
+// "main.coldStart" is a function of its own.
+size_t find_cold_suffix(std::string_view name) {
+  constexpr std::string_view kSuffix = ".cold";
+  constexpr size_t kNone = std::string_view::npos;
+  if (const size_t clone = name.find(" [clone .cold"); clone != kNone) return clone;
+  const size_t at = name.rfind(kSuffix);
+  if (at == kNone) return kNone;
+  const std::string_view rest = name.substr(at + kSuffix.size());
+  return rest.empty() || (rest.starts_with('.') && parse_unsigned(rest.substr(1))) ? at : kNone;
+}
+
+}  // namespace
 
 const perfdata::Event* PerfettoTraceSlices::find_branch_event(const samples::Query& query) {
   for (const uint32_t index : query.filter().events()) {
@@ -50,8 +65,7 @@ TracedPlace PerfettoTraceSlices::place_of(const session::Item& item, Address add
   if (place.function == 0) {
     const symbols::Symbol* function = frame.function();
     const std::string_view name = function != nullptr ? function->name() : "[unknown]";
-    // A compiler moves the rarely run part of a function aside, under a name of its own.
-    const size_t cold = std::min(name.find(" [clone .cold"), name.find(".cold"));
+    const size_t cold = find_cold_suffix(name);
     place.function = intern(name.substr(0, cold));
     place.is_entry = function == nullptr || (cold == std::string_view::npos && frame.offset() == function->start());
   }

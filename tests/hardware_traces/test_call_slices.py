@@ -3,7 +3,8 @@
 import collections
 
 import pytest
-from support.environment import perfly
+from support.environment import perfly, run, tool
+from support.intel_pt import build, record, step
 from support.intel_pt.system import FIRST_PID
 from support.intel_pt.variations import record_variation
 
@@ -51,6 +52,14 @@ def test_a_whole_program(slices_of):
     between_time_packets = 334
     assert 0 <= entered - slices[6].start <= between_time_packets
     assert 0 <= left - (slices[6].start + slices[6].length) <= between_time_packets
+
+
+@pytest.mark.usefixtures("stepped")
+def test_only_a_cold_part_loses_its_suffix(ask_perfetto, tmp_path):
+    program = build("tiny", tmp_path)
+    run(tool("objcopy"), "--redefine-sym", "middle=main.coldStart", "--redefine-sym", "leaf=leaf.cold.1", program)
+    (rows,) = ask_perfetto(["-i", record([step(program)], tmp_path).file], SLICES)
+    assert "_start;outer;main.coldStart;leaf" in [Slice(*row).path for row in rows]
 
 
 @pytest.mark.parametrize("variation", ["deferred", "kernel", "timeless", "address_filter"])
