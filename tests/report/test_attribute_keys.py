@@ -6,7 +6,7 @@ import re
 import pytest
 from support import builder as b
 from support.environment import perfly
-from support.report import counts
+from support.report import counts, report_json
 
 
 @pytest.fixture
@@ -42,3 +42,17 @@ def test_every_key_that_the_error_lists_keeps_all_samples(recording):
     assert {"cgroup", "mem", "stackend", "brstack", "uregs"} <= set(keys)
     events = json.loads(perfly("report", "-i", recording, "--json", "-s", ",".join(keys)).stdout)["events"]
     assert [[row["samples"] for row in event["rows"]] for event in events] == [[1, 1, 1], [1]]
+
+
+@pytest.mark.parametrize(
+    ("event", "meant"),
+    [("job:wake", ["job:wake"]), ("wake", ["job:wake"]), ("%2", ["job:wake_new"]), ("ake", ["job:wake", "job:wake_new"])],
+)  # fmt: skip
+def test_a_fields_key_is_of_the_event_that_it_names(tmp_path, event, meant):
+    made = b.Recording()
+    for number, name in enumerate(["wake", "wake_new"], 1):
+        text = b.format_file(name, number, [("unsigned short common_type", 0, 2, False), ("int target", 4, 4, True)])
+        made.sample(made.tracepoint(f"job:{name}", text), time=1, raw=made.pack("H2xi", number, 7))
+    key = f"{event}.target"
+    report = report_json(made.write(tmp_path / "perf.data"), "-s", key)
+    assert [table["name"] for table in report["events"] if table["rows"][0].get(key) == 7] == meant

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "samples/event_names.h"
 #include "samples/query.h"
 #include "session/kernel_symbol.h"
 #include "tracepoint/field_text.h"
@@ -84,9 +85,18 @@ SortKey field_key(std::string name, const std::vector<const tracepoint::Field*>&
   return key;
 }
 
-bool is_named_by(const perfdata::Event& event, std::string_view prefix) {
-  if (prefix.starts_with('%')) return parse_unsigned(prefix.substr(1)) == event.index + 1;
-  return event.name.find(prefix) != std::string::npos;
+// The tracepoints that the EVENT of EVENT.FIELD means. Beside what --event takes, perf has %NUMBER and any part of a
+// name.
+std::vector<uint32_t> tracepoints_named(const perfdata::Header& header, std::string_view name) {
+  std::vector<uint32_t> found = samples::match_events(header, name);
+  std::erase_if(found, [&header](uint32_t index) { return header.events[index].format == nullptr; });
+  if (!found.empty()) return found;
+  for (const perfdata::Event& event : header.events) {
+    const bool is_named = name.starts_with('%') ? parse_unsigned(name.substr(1)) == event.index + 1
+                                                : event.name.find(name) != std::string::npos;
+    if (is_named && event.format != nullptr) found.push_back(event.index);
+  }
+  return found;
 }
 
 }  // namespace
@@ -113,13 +123,11 @@ std::vector<SortKey> find_trace_keys(std::string_view name, samples::Query& quer
   std::vector<std::string> wanted{std::string(name.substr(dot + 1))};
   if (name == "trace_fields" || wanted[0] == "*") wanted = trace_key_names(header);
 
+  const std::vector<uint32_t> events = tracepoints_named(header, event_part);
   std::vector<SortKey> keys;
   for (const std::string& field_name : wanted) {
-    std::vector<const tracepoint::Field*> fields;
-    for (const perfdata::Event& event : header.events) {
-      fields.push_back(event.format != nullptr && is_named_by(event, event_part) ? event.format->field(field_name)
-                                                                                 : nullptr);
-    }
+    std::vector<const tracepoint::Field*> fields(header.events.size());
+    for (const uint32_t index : events) fields[index] = header.events[index].format->field(field_name);
     if (std::ranges::count(fields, nullptr) == std::ssize(fields)) continue;
     // The dot keeps a field apart from the key of its name: `pid` is the sample's and `.pid` the field.
     const bool needs_dot = !event_part.empty() || field_name == "pid" || field_name == "comm" || field_name == "cpu" ||
