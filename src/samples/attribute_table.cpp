@@ -48,7 +48,9 @@ void AttributeTable::declare(const perfdata::Event& event, std::string name, con
 }
 
 std::optional<Attribute> AttributeTable::find_own(std::string_view name) const {
-  if (name.starts_with(kOwnPrefix)) name.remove_prefix(kOwnPrefix.size());
+  // A call's argument may itself be named so, as `sample_rate` is.
+  if (name.starts_with(kOwnPrefix) && std::ranges::count(own_, name, &Attribute::name) == 0)
+    name.remove_prefix(kOwnPrefix.size());
   const size_t dot = name.find('.');
   const auto whole = std::ranges::find(own_, name.substr(0, dot), &Attribute::name);
   if (whole == own_.end()) return std::nullopt;

@@ -160,6 +160,32 @@ def test_a_key_pairs_across_threads(tmp_path):
     assert [call["duration_ns"] for call in result["slowest"]] == [40, 35]
 
 
+def test_a_call_that_outlasts_its_thread_waits_from_the_exit_on(tmp_path):
+    context_switch, switch, switch_out = 1 << 26, 14, 1 << 13
+    calls = Calls(with_stack=False)
+    calls.events[0].flags |= context_switch
+    for time, misc in ((2, switch_out), (5, 0)):
+        calls.recording.side_band(switch, b"", misc, pid=1, tid=2, time=time)
+    calls.add((10, "start", 7, 0, 2))
+    calls.recording.exit(1, tid=2, time=25)
+    calls.add((50, "done", 7, 0, 1))
+    [call] = latency("job:start..job:done", "--key", "id", *calls.read(tmp_path))["slowest"]
+    assert (call["running_ns"], call["waiting_ns"]) == (15, 25)
+
+
+def test_an_argument_may_be_named_like_the_samples_own_attributes(tmp_path):
+    recording = builder.Recording()
+    fields = [("unsigned short common_type", 0, 2, False), ("u32 sample_rate", 4, 4, False)]
+    start, done = (
+        recording.tracepoint(f"job:{name}", builder.format_file(name, number, fields))
+        for number, name in enumerate(["start", "done"], 1)
+    )
+    for time, event, rate in ((10, start, 44), (13, done, 0), (20, start, 48), (27, done, 0)):
+        recording.sample(event, time=time, raw=struct.pack("<H2xI", event.config, rate))
+    result = latency("-i", recording.write(tmp_path / "perf.data"), "--where", "sample_rate == 48")
+    assert [call["duration_ns"] for call in result["slowest"]] == [7]
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

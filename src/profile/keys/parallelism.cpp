@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "perfdata/side_band.h"
+#include "samples/off_cpu.h"
 
 namespace perfly::profile {
 namespace {
@@ -54,9 +55,7 @@ class ParallelismStage final : public session::Stage {
 }  // namespace
 
 SortKey parallelism_key(const perfdata::Header& header) {
-  if (std::ranges::none_of(header.events, [](const perfdata::Event& event) {
-        return event.attr.has(perfdata::AttrFlag::ContextSwitch);
-      }))
+  if (!samples::has_switch_records(header))
     throw Error(ErrorKind::Usage, "latency and parallelism need context switches; record with --switch-events");
   return {.name = "parallelism",
           .heading = "Parallelism",

@@ -10,6 +10,7 @@
 #include "profile/keys/memory_keys.h"
 #include "profile/keys/rare_keys.h"
 #include "profile/keys/trace_keys.h"
+#include "samples/off_cpu.h"
 #include "samples/query.h"
 
 namespace perfly::profile {
@@ -245,9 +246,7 @@ std::vector<SortKey> find_sort_keys(std::string_view name, samples::Query& query
     if (key.name.starts_with(name)) return {key};  // perf takes any prefix
     names.push_back(key.name);
   }
-  const bool has_switches = std::ranges::any_of(query.header().events, [](const perfdata::Event& event) {
-    return event.attr.has(perfdata::AttrFlag::ContextSwitch);
-  });
+  const bool has_switches = samples::has_switch_records(query.header());
   for (std::string& rare : rare_key_names()) {
     if (has_switches || rare != "parallelism") names.push_back(std::move(rare));
   }

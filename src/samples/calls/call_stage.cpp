@@ -8,6 +8,7 @@
 #include "perfdata/side_band.h"
 #include "samples/interval.h"
 #include "samples/kernel/stage_parts.h"
+#include "samples/off_cpu.h"
 #include "tracepoint/format.h"
 
 namespace perfly::samples {
@@ -40,8 +41,7 @@ class CallStage final : public session::Stage {
     query.events()[event_].weighs_time = true;
     declare_own_attributes();
     for (CallPair& pair : pairs) add_kind(std::move(pair));
-    has_switches_ = std::ranges::any_of(
-        query.header().events, [](const auto& event) { return event.attr.has(perfdata::AttrFlag::ContextSwitch); });
+    has_switches_ = has_switch_records(query.header());
   }
 
   void advance(session::Batch& batch) override {
@@ -297,7 +297,12 @@ class CallStage final : public session::Stage {
         if (kinds_[kind].begin_key != nullptr) continue;
         if (auto lane = lanes_.extract({kind, thread_key(tid, 0)})) close(lane.mapped(), CallEnding::Unwound, batch);
       }
-      waiting_.erase(tid);
+      // A call with a key may outlast its thread, which then has no CPU for the rest of it.
+      if (std::ranges::any_of(kinds_, [](const Kind& kind) { return kind.begin_key != nullptr; })) {
+        waiting_[tid] = {waited(tid, item.time), item.time};
+      } else {
+        waiting_.erase(tid);
+      }
     }
   }
 
