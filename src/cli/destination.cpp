@@ -7,6 +7,7 @@
 #include "base/folder.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/input_options.h"
 
 namespace perfly::cli {
 namespace {
@@ -25,11 +26,7 @@ bool is_part_of_recording(const std::string& path, const std::string& recording)
 
 }  // namespace
 
-Readers readers_of_input(const std::string& path) {
-  struct stat input{};
-  const bool is_piped = fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode);
-  return Readers::of(!path.empty() ? path : is_piped ? "-" : "perf.data");
-}
+Readers readers_of_input(const std::string& path) { return Readers::of(path.empty() ? default_input_path() : path); }
 
 void refuse_overwriting(const std::string& path, std::span<const std::string> recordings) {
   for (const std::string& recording : recordings) {

@@ -14,6 +14,12 @@
 namespace perfly::cli {
 namespace {
 
+// An empty list, as from --pid "$(pidof gone)", would choose everything.
+std::string_view require_items(std::string_view list) {
+  if (split(list, ',').empty()) throw Error(ErrorKind::Usage, "the list is empty");
+  return list;
+}
+
 // A comma inside brackets belongs to a C++ name. perf's file://PATH gives one item a line.
 void add_filter_names(std::string_view text, std::vector<std::string>& names) {
   const auto add = [&](std::string_view item) {
@@ -52,12 +58,6 @@ void add_filter_ids(std::string_view text, std::vector<int32_t>& ids) {
   }
 }
 
-std::string default_input_path() {
-  struct stat status{};
-  const bool piped = fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
-  return piped ? "-" : "perf.data";
-}
-
 void check_input_owner(const std::string& path) {
   struct stat status{};
   if (path == "-" || stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) return;
@@ -73,6 +73,12 @@ void declare_guest_files(Options& options, symbols::GuestFiles& files) {
   options.value("--guestmodules", "FILE", "a copy of a guest's /proc/modules", files.modules);
   options.value("--guestvmlinux", "FILE", "a guest's kernel image", files.vmlinux);
   options.value("--guestmount", "DIR", "has each guest's root under the pid that runs it", files.mount);
+}
+
+std::string default_input_path() {
+  struct stat status{};
+  const bool piped = fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
+  return piped ? "-" : "perf.data";
 }
 
 bool has_default_input() {
@@ -110,10 +116,10 @@ void InputOptions::declare_symbols(Options& options) {
 void InputOptions::declare_filters(Options& options) {
   samples::FilterOptions& filter = session_options.filter;
   const auto names = [](std::vector<std::string>& list) {
-    return [&list](const std::string& text) { add_filter_names(text, list); };
+    return [&list](const std::string& text) { add_filter_names(require_items(text), list); };
   };
   const auto ids = [](std::vector<int32_t>& list) {
-    return [&list](const std::string& text) { add_filter_ids(text, list); };
+    return [&list](const std::string& text) { add_filter_ids(require_items(text), list); };
   };
   options.value("-c,--comms", "NAME,...", "only threads with these names", names(filter.comms));
   options.value("-d,--dsos", "NAME,...", "only samples in these objects", names(filter.objects));

@@ -10,7 +10,9 @@
 
 namespace perfly::cli {
 
-// Whether there is something to read without -i: perf.data, or a pipe.
+// What is read without -i: "-" if standard input is a pipe, and otherwise perf.data.
+std::string default_input_path();
+// Whether that is there.
 bool has_default_input();
 
 // --guestkallsyms, --guestmodules, --guestvmlinux and --guestmount.

@@ -156,3 +156,10 @@ def test_json_of_script_ends_with_what_was_lost(tmp_path):
 def test_the_field_of_an_event_that_is_left_out_hides_no_attribute(path):
     chosen = perfly("script", "-i", path, "--event", "cpu-clock", "--where", "pid == 11", "-F", "pid")
     assert chosen.stdout.split() == ["11"] * 8
+
+
+@pytest.mark.parametrize("option", ["--pid", "--tid", "--comms", "--dsos", "--symbols"])
+@pytest.mark.parametrize("items", ["", ","])
+def test_an_empty_list_does_not_choose_everything(path, option, items):
+    result = perfly("script", "-i", path, option, items, check=False)
+    assert (result.returncode, result.stdout) == (2, "") and f"{option}: the list is empty" in result.stderr
