@@ -221,7 +221,9 @@ Contention measure_contention(samples::Query& query, const ContentionOptions& op
 
   Contention result{options.grouping, counter.take_rows(), query.tally().lost()};
   if (result.rows.empty()) {
+    const bool is_filtered = query.filter().selects_threads() || query.filter().has_window();
     query.diagnostics().note(is_narrowed(options) ? "no wait matches -Y, -L and -S"
+                             : is_filtered        ? "no wait passes the filters"
                                                   : "no thread waited for a kernel lock");
   }
   std::ranges::stable_sort(result.rows, std::greater(), [&](const auto& row) { return row.figure(options.sort); });

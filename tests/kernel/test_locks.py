@@ -53,6 +53,11 @@ def test_every_type_unit_and_name_is_printed_as_by_perf(kernel, reference_perf, 
     assert kernel.run("lock", *command.split()).stdout == expected
 
 
+def test_waits_that_a_filter_hides_are_not_denied(three_waits):
+    told = three_waits.run("lock", "contention", "--time", "5,6").stderr
+    assert "no wait passes the filters" in told and "no thread waited" not in told
+
+
 def test_a_mutex_that_spins_and_then_sleeps_is_one_wait_around_another(kernel):
     kernel.begin(100, A, MUTEX | SPIN)
     kernel.wait(150, 170, B, SPIN)

@@ -187,3 +187,8 @@ def test_the_kernels_path(tmp_path):
     words = ["script", "-i", recording.write(tmp_path / "perf.data"), "-k", tmp_path / "vmlinux", "-F", "ip,sym,dso"]
     assert perfly(*words).stdout.endswith("_text ([kernel.kallsyms])\n")
     assert perfly(*words, "--show-kernel-path").stdout.endswith(f"_text ({tmp_path}/vmlinux)\n")
+
+
+def test_the_header_alone_comes_with_its_warnings(tmp_path):
+    (tmp_path / "cut.data").write_bytes((DATA / "demo" / "perf.data").read_bytes()[:-8])
+    assert "cut short" in perfly("script", "--header-only", "-i", tmp_path / "cut.data").stderr

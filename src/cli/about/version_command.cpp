@@ -28,7 +28,7 @@ constexpr std::array kBuildOptions = std::to_array<BuildOption>({
     {"auxtrace", "AUXTRACE_SUPPORT", false},
     {"libaudit", "LIBAUDIT_SUPPORT", false},
     {"libbfd", "LIBBFD_SUPPORT", false},
-    {"libcapstone", "LIBCAPSTONE_SUPPORT", false},
+    {"libcapstone", "LIBCAPSTONE_SUPPORT", true},
     {"libcrypto", "LIBCRYPTO_SUPPORT", false},
     {"libdw-dwarf-unwind", "DWARF_SUPPORT", true},
     {"libelf", "LIBELF_SUPPORT", true},

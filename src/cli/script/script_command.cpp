@@ -78,7 +78,10 @@ class ScriptAction : public Action {
       format::append_header_text(text, query.header(), full_header_);
       out.flush(text);
     }
-    if (header_only_) return 0;
+    if (header_only_) {
+      input_.finish();
+      return 0;
+    }
     dump_ ? dump_records(query) : print_samples(query, out);
     if (verbose_) note_what_was_read(query);
     if (query.tally().count(perfdata::RecordType::Sample) == 0)
