@@ -1,6 +1,7 @@
 #include "samples/data_source.h"
 
 #include <fmt/core.h>
+#include <linux/perf_event.h>
 
 #include <bit>
 #include <initializer_list>
@@ -10,10 +11,10 @@
 namespace perfly::samples {
 namespace {
 
-struct DataSourceBits {
-  uint64_t word;
-  unsigned at(unsigned shift, unsigned width) const { return word >> shift & ((1U << width) - 1); }
-};
+namespace source = perfdata::data_source;
+
+// Each part begins with a bit for "not available". Those for levels and TLBs go on with "hit" and "miss".
+constexpr unsigned kFirstPlaceBit = 3;
 
 // The names of the set bits, the lowest first; "N/A" if there are none.
 std::string named_bits(unsigned bits, std::initializer_list<std::string_view> names) {
@@ -37,47 +38,48 @@ std::string_view first_named_bit(unsigned bits, std::initializer_list<std::strin
 
 // Newer kernels give the level as a number, with how far away it is; older ones as a bit.
 std::string memory_level_text(uint64_t bits) {
-  const DataSourceBits source{bits};
   constexpr std::string_view kLevels[] = {
       "",    "L1",        "L2",      "L3",  "L4",   "L2 MHB", "Memory-side Cache", "Unknown level 7", "Uncached", "CXL",
       "I/O", "Any cache", "LFB/MAB", "RAM", "PMEM", ""};
   constexpr std::string_view kHops[] = {
       "", "core, same node ", "node, same socket ", "socket, same board ", "board ", "", "", ""};
-  const std::string_view outcome = source.at(6, 1) != 0 ? "hit" : source.at(7, 1) != 0 ? "miss" : "";
-  if (const std::string_view level = kLevels[source.at(33, 4)]; !level.empty()) {
-    return fmt::format("{}{}{} {}", source.at(37, 1) != 0 ? "Remote " : "", kHops[source.at(43, 3)], level, outcome);
+  const unsigned levels = source::kLevelBits.in(bits);
+  const std::string_view outcome = (levels & PERF_MEM_LVL_HIT) != 0    ? "hit"
+                                   : (levels & PERF_MEM_LVL_MISS) != 0 ? "miss"
+                                                                       : "";
+  if (const std::string_view level = kLevels[source::kLevelNumber.in(bits)]; !level.empty()) {
+    return fmt::format("{}{}{} {}", source::kRemote.in(bits) != 0 ? "Remote " : "", kHops[source::kHops.in(bits)],
+                       level, outcome);
   }
-  if (source.at(8, 11) == 0) return "N/A";
+  if (levels >> kFirstPlaceBit == 0) return "N/A";
   return fmt::format("{} {}",
-                     named_bits(source.at(8, 11),
+                     named_bits(levels >> kFirstPlaceBit,
                                 {"L1", "LFB/MAB", "L2", "L3", "Local RAM", "Remote RAM (1 hop)", "Remote RAM (2 hops)",
                                  "Remote Cache (1 hop)", "Remote Cache (2 hops)", "I/O", "Uncached"}),
                      outcome);
 }
 
 std::string memory_operation_text(uint64_t bits) {
-  return std::string(first_named_bit(DataSourceBits{bits}.at(0, 5), {"N/A", "LOAD", "STORE", "PFETCH", "EXEC"}));
+  return std::string(first_named_bit(source::kOperation.in(bits), {"N/A", "LOAD", "STORE", "PFETCH", "EXEC"}));
 }
 
 std::string snoop_text(uint64_t bits) {
-  const DataSourceBits source{bits};
-  return named_bits(source.at(20, 4) | source.at(38, 2) << 4, {"None", "Hit", "Miss", "HitM", "Fwd", "Peer"});
+  const unsigned answers = source::kSnoop.in(bits) | source::kMoreSnoop.in(bits) << source::kSnoop.width;
+  return named_bits(answers >> 1, {"None", "Hit", "Miss", "HitM", "Fwd", "Peer"});
 }
 
 std::string tlb_text(uint64_t bits) {
-  const DataSourceBits source{bits};
-  return named_bits(source.at(29, 4), {"L1", "L2", "Walker", "Fault"}) + (source.at(27, 1) != 0 ? " hit" : "") +
-         (source.at(28, 1) != 0 ? " miss" : "");
+  const unsigned tlb = source::kTlb.in(bits);
+  return named_bits(tlb >> kFirstPlaceBit, {"L1", "L2", "Walker", "Fault"}) +
+         ((tlb & PERF_MEM_TLB_HIT) != 0 ? " hit" : "") + ((tlb & PERF_MEM_TLB_MISS) != 0 ? " miss" : "");
 }
 
-std::string lock_text(uint64_t bits) {
-  return std::string(first_named_bit(DataSourceBits{bits}.at(24, 2), {"N/A", "Yes"}));
-}
+std::string lock_text(uint64_t bits) { return std::string(first_named_bit(source::kLock.in(bits), {"N/A", "Yes"})); }
 
 std::string blocked_text(uint64_t bits) {
   constexpr const char* kCauses[] = {"N/A", "Data", "Addr", "Data Addr"};
-  const DataSourceBits source{bits};
-  return kCauses[source.at(40, 1) != 0 ? 0 : source.at(41, 2)];
+  const unsigned blocked = source::kBlocked.in(bits);
+  return kCauses[(blocked & PERF_MEM_BLK_NA) != 0 ? 0 : blocked >> 1];
 }
 
 std::string data_source_text(uint64_t bits) {

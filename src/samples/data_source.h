@@ -4,15 +4,19 @@
 #include <cstdint>
 #include <string>
 
+#include "perfdata/data_source.h"
 #include "perfdata/header.h"
 
 namespace perfly::samples {
 
 // The bits that each of the texts below is made from.
 namespace data_source_bits {
-inline constexpr uint64_t kLevel = 0x3fffULL << 5 | 0x1fULL << 33 | 7ULL << 43, kSnoop = 0x1fULL << 19 | 3ULL << 38,
-                          kTlb = 0x7fULL << 26, kLock = 3ULL << 24, kBlocked = 7ULL << 40;
-}
+namespace part = perfdata::data_source;
+inline constexpr uint64_t kLevel =
+    part::kLevelBits.mask() | part::kLevelNumber.mask() | part::kRemote.mask() | part::kHops.mask();
+inline constexpr uint64_t kSnoop = part::kSnoop.mask() | part::kMoreSnoop.mask();
+inline constexpr uint64_t kTlb = part::kTlb.mask(), kLock = part::kLock.mask(), kBlocked = part::kBlocked.mask();
+}  // namespace data_source_bits
 
 // Its parts, each "N/A" where the hardware did not say.
 std::string memory_operation_text(uint64_t bits);  // "LOAD"

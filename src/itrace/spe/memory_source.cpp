@@ -1,5 +1,7 @@
 #include "itrace/spe/memory_source.h"
 
+#include <linux/perf_event.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -7,14 +9,15 @@
 namespace perfly::itrace::spe {
 namespace {
 
-// The fields of the kernel's perf_mem_data_src, each in its place.
-constexpr uint64_t kLoadOp = 2, kStoreOp = 4;
-constexpr uint64_t kNoLevel = 1 << 5, kLevelHit = 1 << 6, kLevelMiss = 1 << 7;
-constexpr uint64_t kInL1 = 1 << 8, kInL2 = 1 << 10, kInL3 = 1 << 11, kInLocalRam = 1 << 12;
-constexpr uint64_t kSnoopUnknown = 1 << 19, kNoSnoop = 1 << 20, kSnoopHit = 1 << 21, kSnoopPeer = uint64_t{1} << 39;
-constexpr uint64_t kTlbHit = 1 << 27, kTlbMiss = 1 << 28, kTlbWalker = uint64_t{1} << 31, kIsRemote = uint64_t{1} << 37;
-constexpr uint64_t level_number(uint64_t number) { return number << 33; }
-constexpr uint64_t kRamLevel = level_number(13), kUnknownLevel = level_number(15);
+constexpr uint64_t kLoadOp = PERF_MEM_S(OP, LOAD), kStoreOp = PERF_MEM_S(OP, STORE);
+constexpr uint64_t kNoLevel = PERF_MEM_S(LVL, NA), kLevelHit = PERF_MEM_S(LVL, HIT), kLevelMiss = PERF_MEM_S(LVL, MISS);
+constexpr uint64_t kInL1 = PERF_MEM_S(LVL, L1), kInL2 = PERF_MEM_S(LVL, L2), kInL3 = PERF_MEM_S(LVL, L3);
+constexpr uint64_t kInLocalRam = PERF_MEM_S(LVL, LOC_RAM), kIsRemote = PERF_MEM_S(REMOTE, REMOTE);
+constexpr uint64_t kSnoopUnknown = PERF_MEM_S(SNOOP, NA), kNoSnoop = PERF_MEM_S(SNOOP, NONE);
+constexpr uint64_t kSnoopHit = PERF_MEM_S(SNOOP, HIT), kSnoopPeer = PERF_MEM_S(SNOOPX, PEER);
+constexpr uint64_t kTlbHit = PERF_MEM_S(TLB, HIT), kTlbMiss = PERF_MEM_S(TLB, MISS), kTlbWalker = PERF_MEM_S(TLB, WK);
+constexpr uint64_t kRamLevel = PERF_MEM_S(LVLNUM, RAM), kUnknownLevel = PERF_MEM_S(LVLNUM, NA);
+constexpr uint64_t level_number(uint64_t number) { return number << PERF_MEM_LVLNUM_SHIFT; }
 
 // By the source packet. A cache of another core or cluster is a peer.
 constexpr std::pair<uint64_t, uint64_t> kNeoverseSources[] = {

@@ -4,22 +4,26 @@
 
 #include <bit>
 
+#include "perfdata/data_source.h"
+
 namespace perfly::profile {
 namespace {
+
+namespace source_part = perfdata::data_source;
 
 enum class MemoryLevel { Unknown, FillBuffer, L1, L2, Llc, RemoteCache, LocalDram, RemoteDram, Io, Uncached };
 
 struct DataSource {
   explicit DataSource(uint64_t word)
-      : operation(word & 0x1f),
-        levels(word >> PERF_MEM_LVL_SHIFT & 0x3fff),
-        snoop(word >> PERF_MEM_SNOOP_SHIFT & 0x1f),
-        level_number(word >> PERF_MEM_LVLNUM_SHIFT & 0xf),
-        blocked(word >> PERF_MEM_BLK_SHIFT & 7),
-        is_locked((word >> PERF_MEM_LOCK_SHIFT & PERF_MEM_LOCK_LOCKED) != 0),
-        is_peers((word >> PERF_MEM_SNOOPX_SHIFT & PERF_MEM_SNOOPX_PEER) != 0),
-        is_other_cores((word >> PERF_MEM_HOPS_SHIFT & 7) == PERF_MEM_HOPS_0),
-        is_remote((word >> PERF_MEM_REMOTE_SHIFT & 1) != 0 && !is_other_cores) {}
+      : operation(source_part::kOperation.in(word)),
+        levels(source_part::kLevelBits.in(word)),
+        snoop(source_part::kSnoop.in(word)),
+        level_number(source_part::kLevelNumber.in(word)),
+        blocked(source_part::kBlocked.in(word)),
+        is_locked((source_part::kLock.in(word)&PERF_MEM_LOCK_LOCKED) != 0),
+        is_peers((source_part::kMoreSnoop.in(word)&PERF_MEM_SNOOPX_PEER) != 0),
+        is_other_cores(source_part::kHops.in(word) == PERF_MEM_HOPS_0),
+        is_remote(source_part::kRemote.in(word) != 0 && !is_other_cores) {}
 
   unsigned operation, levels, snoop, level_number, blocked;
   bool is_locked, is_peers;
