@@ -1,15 +1,8 @@
 #include "sched/run_summary.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace perfly::sched {
-
-double ThreadRuns::relative_error() const {
-  if (count < 2 || mean == 0) return 0;
-  const auto stays = static_cast<double>(count);
-  return 100 * std::sqrt(squared_deviations / (stays - 1) / stays) / mean;
-}
 
 ThreadRuns& RunSummarizer::runs_of(const Thread& thread) {
   if (thread.index >= threads_.size()) threads_.resize(thread.index + 1);
@@ -31,17 +24,6 @@ void RunSummarizer::add_idle(int32_t cpu, uint64_t length, const SwitchStack* st
   ++count;
 }
 
-void RunSummarizer::add_stay(const Thread& thread, uint64_t length) {
-  ThreadRuns& runs = runs_of(thread);
-  runs.total += length;
-  runs.shortest = std::min(runs.shortest, length);
-  runs.longest = std::max(runs.longest, length);
-  // Welford's method, which does not lose the variance among large squares.
-  const double deviation = static_cast<double>(length) - runs.mean;
-  runs.mean += deviation / static_cast<double>(++runs.count);
-  runs.squared_deviations += deviation * (static_cast<double>(length) - runs.mean);
-}
-
 void RunSummarizer::add_wait(const Thread& thread, const TaskState* began_in, uint64_t length, uint64_t delay) {
   ThreadRuns& runs = runs_of(thread);
   runs.delay += delay;
@@ -56,10 +38,11 @@ void RunSummarizer::add_wait(const Thread& thread, const TaskState* began_in, ui
 RunSummary RunSummarizer::conclude(const Tracker& tracker) const {
   RunSummary summary{.span = last_switch_ - std::min(first_switch_, last_switch_), .coverage = tracker.coverage()};
   for (size_t index = 0; index < threads_.size(); ++index) {
-    if (threads_[index].count == 0) continue;
+    const samples::Durations& stays = threads_[index].stays;
+    if (stays.count() == 0) continue;
     summary.threads.emplace_back(threads_[index]).thread = tracker.thread(index);
-    summary.switches += threads_[index].count;
-    summary.total += threads_[index].total;
+    summary.switches += stays.count();
+    summary.total += stays.total();
   }
   std::ranges::stable_sort(summary.threads, {}, [](const ThreadRuns& runs) { return runs.thread.tid; });
 

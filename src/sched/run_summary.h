@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "samples/durations.h"
 #include "sched/switch_stack.h"
 #include "sched/tracker.h"
 
@@ -12,15 +13,10 @@ namespace perfly::sched {
 
 struct ThreadRuns {
   Thread thread;
-  uint64_t count = 0;
-  uint64_t total = 0, shortest = UINT64_MAX, longest = 0;
-  double mean = 0, squared_deviations = 0;
+  samples::Durations stays;
   uint64_t migrations = 0;
   uint64_t sleep = 0, io_wait = 0, preempted = 0;  // the waits, by the state that began them
   uint64_t delay = 0;                              // the part of those spent ready
-
-  // The standard error of the mean, in percent of it.
-  double relative_error() const;
 };
 
 struct IdleStack {
@@ -47,7 +43,7 @@ class RunSummarizer {
  public:
   void note_switch(uint64_t time, int32_t cpu);
   void add_idle(int32_t cpu, uint64_t length, const SwitchStack* stack);
-  void add_stay(const Thread& thread, uint64_t length);
+  void add_stay(const Thread& thread, uint64_t length) { runs_of(thread).stays.add(length); }
   void add_wait(const Thread& thread, const TaskState* began_in, uint64_t length, uint64_t delay);
   void add_migration(const Thread& thread) { ++runs_of(thread).migrations; }
 

@@ -25,16 +25,16 @@ void append_thread_runs(TextBuffer& out, const sched::ThreadRuns& runs, RunSumma
     append_sched_milliseconds(out, time, width);
   };
   out.right(sched_thread_label(runs.thread), 30);
-  out.print(" {:7} {:10}", raw(runs.thread.parent), runs.count);
-  append_time(runs.total, 12);
+  out.print(" {:7} {:10}", raw(runs.thread.parent), runs.stays.count());
+  append_time(runs.stays.total(), 12);
   if (kind == RunSummaryKind::Waits) {
     append_time(runs.sleep, 10);
     for (const uint64_t time : {runs.io_wait, runs.preempted, runs.delay}) append_time(time, 11);
     out.append(" \n");
   } else {
-    append_time(runs.shortest, 10);
-    for (const uint64_t time : {runs.total / runs.count, runs.longest}) append_time(time, 11);
-    out.print("   {:5.2f} {:7}\n", runs.relative_error(), runs.migrations);
+    append_time(runs.stays.min(), 10);
+    for (const uint64_t time : {runs.stays.total() / runs.stays.count(), runs.stays.max()}) append_time(time, 11);
+    out.print("   {:5.2f} {:7}\n", 100 * runs.stays.relative_error(), runs.migrations);
   }
 }
 
@@ -87,9 +87,9 @@ void append_run_summary_json(TextBuffer& out, const sched::RunSummary& summary, 
     json.begin_object();
     write_sched_thread(json, runs.thread);
     runs.thread.parent == Tid::None ? json.key("parent_tid").null() : json.field("parent_tid", raw(runs.thread.parent));
-    json.field("count", runs.count).field("total_ns", runs.total).field("min_ns", runs.shortest);
-    json.field("average_ns", runs.total / runs.count).field("max_ns", runs.longest);
-    json.field("stddev_percent", runs.relative_error()).field("migrations", runs.migrations);
+    json.field("count", runs.stays.count()).field("total_ns", runs.stays.total()).field("min_ns", runs.stays.min());
+    json.field("average_ns", runs.stays.total() / runs.stays.count()).field("max_ns", runs.stays.max());
+    json.field("stddev_percent", 100 * runs.stays.relative_error()).field("migrations", runs.migrations);
     if (kind != RunSummaryKind::IdleTime) {
       json.field("sleep_ns", runs.sleep).field("iowait_ns", runs.io_wait).field("preempt_ns", runs.preempted);
       json.field("delay_ns", runs.delay);
