@@ -158,15 +158,16 @@ class Judge {
     const double rest_ratio = has_rest ? (sums_[1].mean() - after) / (sums_[0].mean() - before) : 1;
     const Typical typical = typical_without(&row);
     const double machine = has_rest ? machine_ratio(rest_ratio, typical.ratio, after > before) : 1;
-    const Effect plain = as_it_is(row);
-    const Effect relative = has_rest ? against_the_rest(row, machine, typical) : Effect();
+    const double moods = share_of(row) <= 1 - kLeastRest ? mood_noise(row) : 0;
+    const Effect plain = as_it_is(row, moods);
+    const Effect relative = has_rest ? against_the_rest(row, machine, typical, moods) : Effect();
     const double rate = alarm_rate(row);
     double steady_growth = growth_against_steady_rows(row, rate);
     if (steady_growth == 0) steady_growth = growth_of_quickest_runs(row);
     const bool is_plain = plain.chance() < rate;
     const bool is_relative = relative.size * plain.size > 0 && relative.chance() < rate;
     change.weight_changed &= is_plain || is_relative || steady_growth != 0;
-    change.share_changed &= has_rest ? against_the_rest(row, rest_ratio, typical).chance() < rate : is_plain;
+    change.share_changed &= has_rest ? against_the_rest(row, rest_ratio, typical, moods).chance() < rate : is_plain;
     if (!is_plain)
       change.own_growth =
           std::min(change.own_growth, steady_growth != 0 ? steady_growth : after / (before * machine) - 1);
@@ -198,7 +199,7 @@ class Judge {
     const double ratio = grew ? std::max(rest, typical) : std::min(rest, typical);
     // Or a row that stayed as it was would seem to grow when the others became faster. Runs tell whether they did.
     const bool is_against_the_row = grew ? ratio < 1 : ratio > 1;
-    return is_against_the_row && (freedom_ == 0 || as_it_is(sums_).chance() < 0.05) ? 1 : ratio;
+    return is_against_the_row && (freedom_ == 0 || as_it_is(sums_, 0).chance() < 0.05) ? 1 : ratio;
   }
 
   // The standard error that the spread between the runs gives, as a part of the weight.
@@ -231,14 +232,13 @@ class Judge {
     return freedom_ == 0 ? 0 : error_between_runs(row, 1, [](size_t, size_t) { return 1.0; });
   }
 
-  Effect as_it_is(const BothSides& row) const {
+  Effect as_it_is(const BothSides& row, double moods) const {
     const double between = plain_error_between_runs(row);
-    const double moods = share_of(row) <= 1 - kLeastRest && runs_throughout(row) ? mood_noise(row) : 0;
-    const double assumed = std::clamp(moods, noise_.machine, kBesideNeighbours.machine);
+    const double assumed = std::clamp(runs_throughout(row) ? moods : 0, noise_.machine, kBesideNeighbours.machine);
     return surest(row, growth_between(row[0].mean(), row[1].mean()), depends_on_machine_ ? assumed : 0, between);
   }
 
-  Effect against_the_rest(const BothSides& row, double machine, const Typical& typical) const {
+  Effect against_the_rest(const BothSides& row, double machine, const Typical& typical, double moods) const {
     const auto to_mean_rest = [&](size_t side, size_t run) {
       const double rest = sums_[side].runs[run]->period() - row[side].runs[run]->period();
       return rest > 0 ? (sums_[side].mean() - row[side].mean()) / rest : 1;
@@ -248,7 +248,7 @@ class Judge {
     const double unseen = joint_error(noise_.least_mood, typical.spread, std::log(typical.ratio) / 2);
     // Slices that disagree are a sign of neighbours too, even of those that a virtual machine cannot see.
     const double most = (runs_throughout(row) ? kBesideNeighbours : noise_).most_mood;
-    const double assumed = std::min(joint_error(unseen, mood_noise(row)), most);
+    const double assumed = std::min(joint_error(unseen, moods), most);
     return surest(row, growth_between(row[0].mean() * machine, row[1].mean()), depends_on_machine_ ? assumed : 0,
                   between);
   }
