@@ -1,4 +1,4 @@
-// Files that the build puts into the program; src/format/CMakeLists.txt names their sources.
+// Files that the build puts into the program; src/export/CMakeLists.txt names their sources.
 #pragma once
 
 #include <string_view>

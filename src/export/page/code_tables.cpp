@@ -12,7 +12,7 @@
 namespace perfly::exports {
 namespace {
 
-// web/view/source_lines.js shows as many around each line that has samples.
+// web/view/model/source_lines.js shows as many around each line that has samples.
 constexpr uint32_t kLinesOfContext = 5;
 
 std::string displayable_with_tabs(std::string_view line) {

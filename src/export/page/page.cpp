@@ -1,4 +1,4 @@
-// The data is a JSON description and a compressed stream of variable-length integers. web/view/profile.js reads both.
+// The data is a JSON description and a compressed stream of varints. web/view/model/profile.js reads both.
 #include "export/page/page.h"
 
 #include <absl/strings/escaping.h>
