@@ -8,7 +8,7 @@
 #include "capture/probes/placed_probe.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/pictures/passing_recording.h"
+#include "cli/pictures/temporary_recording.h"
 #include "format/latency/call_report.h"
 
 namespace perfly::cli {
@@ -105,7 +105,7 @@ class LatencyAction final : public Action {
 
   latency::LatencyAnalysis analysis_;
   StackInput input_;
-  PassingRecording recording_;
+  TemporaryRecording recording_;
   Arguments targets_;
   latency::LatencyOptions latency_;
   std::string key_;

@@ -2,7 +2,7 @@
 #include "cli/console.h"
 #include "cli/destination.h"
 #include "cli/pictures/flamegraph_options.h"
-#include "cli/pictures/passing_recording.h"
+#include "cli/pictures/temporary_recording.h"
 
 namespace perfly::cli {
 namespace {
@@ -35,7 +35,7 @@ class FlameGraphAction final : public Action {
 
  private:
   StackInput input_;
-  PassingRecording recording_;
+  TemporaryRecording recording_;
   exports::FlameGraphOptions graph_;
   std::string path_ = "flamegraph.svg";
 };

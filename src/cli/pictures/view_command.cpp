@@ -4,7 +4,7 @@
 #include "cli/destination.h"
 #include "cli/pictures/browser.h"
 #include "cli/pictures/page_making.h"
-#include "cli/pictures/passing_recording.h"
+#include "cli/pictures/temporary_recording.h"
 #include "export/command_text.h"
 
 namespace perfly::cli {
@@ -41,7 +41,7 @@ class ViewAction final : public Action {
 
  private:
   StackInput input_;
-  PassingRecording recording_;
+  TemporaryRecording recording_;
   std::string path_ = "profile.html";
   exports::PageOptions page_;
   bool stay_closed_ = false;

@@ -1,7 +1,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/option_helpers.h"
-#include "cli/pictures/passing_recording.h"
+#include "cli/pictures/temporary_recording.h"
 #include "cli/waits/milliseconds.h"
 #include "format/waits/wait_json.h"
 #include "format/waits/wait_text.h"
@@ -71,7 +71,7 @@ class WaitsAction final : public Action {
   }
 
   StackInput input_;
-  PassingRecording recording_;
+  TemporaryRecording recording_;
   waits::WaitOptions waits_;
   std::string threshold_;
   bool shows_all_ = false;

@@ -1,4 +1,4 @@
-#include "cli/pictures/passing_recording.h"
+#include "cli/pictures/temporary_recording.h"
 
 #include <unistd.h>
 
@@ -16,12 +16,12 @@
 
 namespace perfly::cli {
 
-void PassingRecording::declare(Options& options) {
+void TemporaryRecording::declare(Options& options) {
   declare_without_rate(options);
   options.value("-F,--freq", "HZ", "when recording: samples a second", frequency_);
 }
 
-void PassingRecording::declare_without_rate(Options& options) {
+void TemporaryRecording::declare_without_rate(Options& options) {
   // --pid, --tid and -C are declared as filters, and `live_target` takes them over.
   Options targets;
   declare_target_options(targets, target_);
@@ -38,7 +38,8 @@ void PassingRecording::declare_without_rate(Options& options) {
   options.stop_at_first_operand();
 }
 
-std::optional<capture::Target> PassingRecording::live_target(const Arguments& command, const StackInput& input) const {
+std::optional<capture::Target> TemporaryRecording::live_target(const Arguments& command,
+                                                               const StackInput& input) const {
   if (!input.path.empty()) return std::nullopt;
   capture::Target target = target_;
   target.command = command;
@@ -52,13 +53,13 @@ std::optional<capture::Target> PassingRecording::live_target(const Arguments& co
   return command.empty() && !target.is_chosen() ? std::nullopt : std::optional(target);
 }
 
-std::string PassingRecording::subject(const Arguments& command, const StackInput& input, bool whole_command) const {
+std::string TemporaryRecording::subject(const Arguments& command, const StackInput& input, bool whole_command) const {
   const std::optional<capture::Target> target = live_target(command, input);
   if (!target) return "";
   return target->is_chosen() ? join(target_arguments(*target), " ") : exports::command_text(command, whole_command);
 }
 
-Arguments PassingRecording::record_arguments(const capture::Target& target, const StackInput& input) const {
+Arguments TemporaryRecording::record_arguments(const capture::Target& target, const StackInput& input) const {
   Arguments arguments{"-o", input.path, "--no-summary", "--sample-cpu", "-g"};
   if (kept_path_.empty()) arguments.emplace_back("--no-buildid-cache");
   if (!call_graph_.empty()) arguments.insert(arguments.end(), {"--call-graph", call_graph_});
@@ -77,7 +78,7 @@ Arguments PassingRecording::record_arguments(const capture::Target& target, cons
   return arguments;
 }
 
-void PassingRecording::prepare(capture::CaptureOptions& options, Diagnostics& diagnostics) const {
+void TemporaryRecording::prepare(capture::CaptureOptions& options, Diagnostics& diagnostics) const {
   expand_kernel_events(options, diagnostics);
   if (!calls_ || (!call_graph_.empty() && call_graph_ != "unwind")) return;
   capture::Sampling& sampling = options.sampling;
@@ -87,8 +88,8 @@ void PassingRecording::prepare(capture::CaptureOptions& options, Diagnostics& di
   if (sampling.calls->slowest) sampling.clock = CLOCK_MONOTONIC;  // BPF's
 }
 
-int PassingRecording::with(const Arguments& command, StackInput& input, bool command_output_to_stderr,
-                           const std::function<void()>& use) const {
+int TemporaryRecording::with(const Arguments& command, StackInput& input, bool command_output_to_stderr,
+                             const std::function<void()>& use) const {
   if (!command.empty() && !input.path.empty())
     throw Error(ErrorKind::Usage, "give either -i or a command to record, not both");
   samples::FilterOptions& filter = input.session_options.filter;
@@ -112,7 +113,7 @@ int PassingRecording::with(const Arguments& command, StackInput& input, bool com
   const FileDescriptor recording = open_temporary_file();
   input.path = kept_path_.empty() ? descriptor_path(recording) : kept_path_;
   const capture::ExitStatus status = run_record(record_arguments(*target, input), command_output_to_stderr,
-                                                std::bind_front(&PassingRecording::prepare, this));
+                                                std::bind_front(&TemporaryRecording::prepare, this));
   if (!target_.is_chosen()) filter.pids = filter.tids = {};  // as a target, a process includes its later children
   const auto is_recorded = [](const std::string& event) { return samples::tracepoints_behind(event).empty(); };
   // The recorder may have chosen another event, and there are no more.

@@ -11,7 +11,7 @@
 
 namespace perfly::cli {
 
-class PassingRecording {
+class TemporaryRecording {
  public:
   // The targets, -F, --call-graph and --no-runtime-setup.
   void declare(Options& options);
