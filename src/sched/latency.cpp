@@ -50,6 +50,10 @@ class DelayCounter final : public Observer {
   void on_delay(const Delay& delay) override {
     if (!chosen_.has_moment(delay.end, delay.cpu) || !chosen_.has(*delay.thread)) return;
     const uint64_t length = delay.end - delay.start;
+    if (delay.kind != Delay::Kind::Plain) {
+      if (length > longest_uncounted.end - longest_uncounted.start) longest_uncounted = delay;
+      return;
+    }
     DelayAccount& account = account_of(delay.thread->index);
     ++account.row.count;
     account.row.total_delay += length;
@@ -80,6 +84,7 @@ class DelayCounter final : public Observer {
   }
 
   bool runtime_from_slices = false;
+  Delay longest_uncounted{};
 
  private:
   const ThreadFilter& chosen_;
@@ -161,6 +166,12 @@ Latency measure_latency(samples::Query& query, const LatencyOptions& options) {
     latency.rows.push_back(group.conclude());
   }
   latency.total = total.conclude();
+  if (const Delay& other = counter.longest_uncounted; other.end - other.start > latency.total.max_delay) {
+    query.diagnostics().note(fmt::format(
+        "{}[{}] waited {:.3f} ms, longer than any delay here, but {}; 'perfly sched why' explains it",
+        printable(other.thread->name), raw(other.thread->tid), static_cast<double>(other.end - other.start) / 1e6,
+        other.kind == Delay::Kind::Unfinished ? "had no CPU yet at the end" : "was woken before it had left its CPU"));
+  }
   sort_latency_rows(latency.rows, options.sort);
   return latency;
 }

@@ -97,12 +97,19 @@ struct Migration {
   const Thread* moved;
 };
 
-// A wait for a CPU that ended on one, as `perf sched latency` counts them.
+// A wait for a CPU.
 struct Delay {
+  enum class Kind : uint8_t {
+    Plain,       // as `perf sched latency` counts them
+    Overtaken,   // its wake-up came before the switch that it began with
+    Unfinished,  // when the recording ended; it has no `cpu`
+  };
+
   const Thread* thread;
   uint64_t start, end;
   int32_t cpu;
   const TaskState* preempted_in;  // null if a wake-up began it
+  Kind kind = Kind::Plain;
 };
 
 // Called in order of time, by one thread at a time. Intervals and slices are told when they end, before the switch

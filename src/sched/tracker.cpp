@@ -119,6 +119,7 @@ inline void Tracker::enter_cpu(ThreadLife& life, int32_t cpu) {
              life.since - life.woken_while_running <= kLongestOvertaking) {
     life.activity = Activity::Waiting;
     life.waker = life.early_waker;
+    if (is_known) observer_.on_delay({life.thread, life.since, now_, cpu, nullptr, Delay::Kind::Overtaken});
   }
   end_interval(life, is_known, life.activity == Activity::Waiting ? cpu : -1);
   life.activity = Activity::Running;
@@ -401,6 +402,7 @@ void Tracker::finish(session::Batch& /*batch*/) {
   for (ThreadLife& life : roster_.lives()) {
     if (life.exited_at != 0 && life.exited_at <= now_ && life.has_begun && !life.is_dead) end_at_exit(life);
   }
+  tell_unfinished_waits();
   for (int32_t number = 0; const Cpu& cpu : cpus_) {
     const std::optional<Slice> slice = open_slice(number);
     if (slice && slice->end > slice->start) observer_.on_slice(*slice);
@@ -411,6 +413,21 @@ void Tracker::finish(session::Batch& /*batch*/) {
     if (life.has_begun && !life.is_dead) end_interval(life, life.activity != Activity::Running && !spans_gap(life));
   }
   tell_gaps();
+}
+
+// Where switches go unrecorded, a thread that seems to wait may long have a CPU.
+void Tracker::tell_unfinished_waits() {
+  const size_t known_cpus = std::ranges::count_if(cpus_, [](const Cpu& cpu) { return cpu.current != nullptr; });
+  if (known_cpus < session_.header().machine.cpus_online || follows_chosen_threads()) return;
+  for (const ThreadLife& life : roster_.lives()) {
+    if (life.activity == Activity::Waiting && !life.is_dead && !spans_gap(life))
+      observer_.on_delay({life.thread, life.since, now_, -1, life.state, Delay::Kind::Unfinished});
+  }
+}
+
+bool Tracker::follows_chosen_threads() const {
+  return coverage_.unpaired_switches > 0 &&
+         std::ranges::none_of(cpus_, [](const Cpu& cpu) { return cpu.idle->is_followed; });
 }
 
 void Tracker::tell_gaps() {
@@ -428,9 +445,7 @@ void Tracker::tell_gaps() {
         "{} of {} switches do not pair up with the one before on their CPU (first at offset {:#x}); the intervals "
         "across them are left out{}",
         coverage_.unpaired_switches, coverage_.switches, first_unpaired_offset_,
-        std::ranges::all_of(cpus_, [](const Cpu& cpu) { return !cpu.idle->is_followed; })
-            ? ". 'perfly sched record' records all threads"
-            : ""));
+        follows_chosen_threads() ? ". 'perfly sched record' records all threads" : ""));
   }
   if (last_loss_ != 0) diagnostics.warn("the scheduler's intervals across lost events are left out");
   if (late_events_ > 0) diagnostics.count("a scheduler event came after a later one", std::nullopt, late_events_);

@@ -90,6 +90,8 @@ class Tracker final : public session::Stage {
   void enter_cpu(ThreadLife& life, int32_t cpu);
   void end_interval(ThreadLife& life, bool is_known, int32_t cpu = -1);
   bool spans_gap(const ThreadLife& life) const;
+  bool follows_chosen_threads() const;
+  void tell_unfinished_waits();
   void tell_gaps();
 
   session::Session& session_;

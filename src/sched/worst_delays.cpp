@@ -27,7 +27,6 @@ class DelayExplainer final : public Observer {
   }
 
   void on_wakeup(const Wakeup& wakeup, bool begins_wait) override {
-    if (!begins_wait) return;
     WakeChain chain{{wakeup}, 1};
     if (wakeup.context == WakeContext::Thread) {
       const WakeChain& earlier = past_of(*wakeup.waker).chain;
@@ -35,15 +34,22 @@ class DelayExplainer final : public Observer {
       std::copy_n(earlier.links.begin(), chain.length - 1, chain.links.begin() + 1);
     }
     Past& past = past_of(*wakeup.woken);
-    past.chain = chain;
-    past.queues.assign(1, {wakeup.time, wakeup.target_cpu});
+    (begins_wait ? past.chain : past.early_chain) = chain;
+    if (begins_wait) past.queues.assign(1, {wakeup.time, wakeup.target_cpu});
   }
 
   void on_migration(const Migration& migration) override {
     past_of(*migration.moved).queues.push_back({migration.time, migration.to_cpu});
   }
 
-  void on_delay(const Delay& delay) override {
+  void on_delay(const Delay& told) override {
+    Delay delay = told;
+    Past& past = past_of(*delay.thread);
+    if (delay.kind == Delay::Kind::Unfinished && !past.queues.empty()) delay.cpu = past.queues.back().cpu;
+    if (delay.kind == Delay::Kind::Overtaken) {
+      past.chain = past.early_chain;
+      past.queues.clear();
+    }
     const uint64_t length = delay.end - delay.start;
     const bool is_among_worst = worst.size() < count_ || (count_ > 0 && length > worst[0].end - worst[0].start);
     if (!is_among_worst || length == 0) return;
@@ -75,6 +81,7 @@ class DelayExplainer final : public Observer {
   };
   struct Past {
     WakeChain chain;
+    WakeChain early_chain;       // of the last wake-up that found the thread awake
     std::vector<Queued> queues;  // since its last wait began
     uint64_t last_left = 0;
   };
@@ -155,11 +162,12 @@ class DelayExplainer final : public Observer {
          ++at) {
       add(*at);
     }
-    if (const auto open = tracker.open_slice(cpu); open && open->start < end && cpu != delay.cpu) add(stay_of(*open));
+    const bool has_got_it = delay.has_ended && cpu == delay.cpu;
+    if (const auto open = tracker.open_slice(cpu); open && open->start < end && !has_got_it) add(stay_of(*open));
   }
 
   ExplainedDelay explain(const Delay& delay) {
-    ExplainedDelay explained{*delay.thread, delay.start, delay.end, delay.cpu};
+    ExplainedDelay explained{*delay.thread, delay.start, delay.end, delay.cpu, delay.kind != Delay::Kind::Unfinished};
     explained.unexplained = delay.end - delay.start;
     const Past& past = past_of(*delay.thread);
     if (delay.preempted_in != nullptr) explained.preempted_in = *delay.preempted_in;

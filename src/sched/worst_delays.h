@@ -30,7 +30,8 @@ struct CpuHolder {
 struct ExplainedDelay {
   Thread thread;
   uint64_t start, end;
-  int32_t cpu;                            // that it got in the end
+  int32_t cpu;                            // that it got in the end, or is still queued on
+  bool has_ended;                         // otherwise `end` is the recording's
   std::optional<TaskState> preempted_in;  // unless a wake-up began the wait
   // The wake-up of the thread, then the last one of its waker, and so on, back to an interrupt at most.
   std::vector<WakeLink> wakeups;

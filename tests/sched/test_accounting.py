@@ -148,7 +148,38 @@ def test_a_wakeup_may_overtake_the_switch_to_sleep(tmp_path):
     scenario.wake(99, 1, 20, 10)
     scenario.switch(100, 0, 10, S, 0)
     scenario.switch(140, 0, 0, 0, 10)
-    assert split_of(scenario.write(tmp_path), 10) == {"total": 140, "running": 100, "waiting": 40}
+    path = scenario.write(tmp_path)
+    assert split_of(path, 10) == {"total": 140, "running": 100, "waiting": 40}
+    (delay,) = report("why", path)["delays"]
+    assert (delay["tid"], delay["delay_ns"], [wakeup["tid"] for wakeup in delay["wakeups"]]) == (10, 40_000, [20])
+    assert "t10[10] waited 0.040 ms" in sched("latency", path).stderr
+
+
+def starved_thread(cpus):
+    scenario = Scenario()
+    scenario.recording.features[7] = scenario.recording.pack("II", cpus, cpus)
+    scenario.switch(0, 0, 11, S, 10)
+    scenario.wake(100, 0, 10, 11, target=0)
+    scenario.switch(4100, 0, 10, PREEMPTED, 12)
+    scenario.wake(5100, 0, 12, 13, target=0)
+    return scenario
+
+
+def test_why_explains_a_wait_that_never_ends(tmp_path):
+    path = starved_thread(cpus=1).write(tmp_path)
+    assert sched("why", path, "--top", "1").stdout.splitlines() == [
+        "1. t11[11] waited 5.000 ms for CPU 0, from 1.000100 to 1.005100, and still waited when the recording ended",
+        "   it was woken by t10[10] on CPU 0",
+        "   meanwhile the CPU was held by",
+        "          4.000 ms  80.0%  t10[10] on CPU 0, priority 120",
+        "          1.000 ms  20.0%  t12[12] on CPU 0, priority 120",
+    ]
+    assert [(delay["tid"], delay["has_ended"]) for delay in report("why", path)["delays"]] == [(11, False), (10, False)]
+    assert "t11[11] waited 5.000 ms" in sched("latency", path).stderr
+
+
+def test_a_wait_may_have_ended_on_a_cpu_that_was_not_recorded(tmp_path):
+    assert report("why", starved_thread(cpus=2).write(tmp_path))["delays"] == []
 
 
 def test_a_reused_tid_is_a_new_thread(tmp_path):

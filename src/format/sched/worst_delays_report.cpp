@@ -67,7 +67,7 @@ void write_explained_delay(JsonWriter& json, const sched::ExplainedDelay& delay)
   json.begin_object();
   write_sched_thread(json, delay.thread);
   json.field("start_ns", delay.start).field("end_ns", delay.end).field("delay_ns", delay.end - delay.start);
-  json.field("cpu", delay.cpu).key("preempted_in");
+  json.field("has_ended", delay.has_ended).field("cpu", delay.cpu).key("preempted_in");
   delay.preempted_in ? json.value(delay.preempted_in->text) : json.null();
   json.key("wakeups").begin_array();
   for (const sched::WakeLink& link : delay.wakeups) {
@@ -97,7 +97,7 @@ void append_worst_delays_text(TextBuffer& out, const sched::WorstDelays& worst) 
     append_sched_seconds(out, delay.start, 0);
     out.append(" to ");
     append_sched_seconds(out, delay.end, 0);
-    out.append('\n');
+    out.append(delay.has_ended ? "\n" : ", and still waited when the recording ended\n");
     append_delay_cause(out, delay);
     append_delay_holders(out, delay);
   }
