@@ -42,6 +42,14 @@ bool has_chosen_outcome(const Call& call, const TrackerOptions& options) {
          (call.was_refused && *options.longer_than == 0);
 }
 
+// Events of whole CPUs may lack `inherit` too, but wait for no exec.
+bool follows_children(const perfdata::Header& header) {
+  return std::ranges::none_of(header.events, [](const perfdata::Event& event) {
+    return event.is_tracepoint() && event.attr.has(perfdata::AttrFlag::EnableOnExec) &&
+           !event.attr.has(perfdata::AttrFlag::Inherit);
+  });
+}
+
 // Notes are appended to a vector that may move, so until the batch is complete only their sizes hold.
 void point_at_notes(Steps& steps) {
   const uint8_t* at = steps.notes.data();
@@ -68,6 +76,7 @@ Tracker::Tracker(samples::Query& query, TrackerOptions options)
                        !options_.hidden_pids.empty() || !options_.event_switch.empty()),
       has_calls_(has_calls(query.header())),
       names_descriptors_(!options_.live || options_.live->sees_all_threads),
+      sees_new_threads_(options_.live ? options_.live->sees_new_threads : follows_children(query.header())),
       steps_left_(options_.max_steps.value_or(UINT64_MAX)) {
   options_.selection.check(tables_);
   if (chooses_by_outcome()) options_.show_interrupted = false;
@@ -84,6 +93,7 @@ Tracker::Tracker(samples::Query& query, TrackerOptions options)
   const bool is_silent = step.was_interrupted && !step.call.has_result;
   if (!is_silent && step.kind != Step::Kind::Lost) --steps_left_;
   Step& added = steps_->all.emplace_back(step);
+  prefetch_to_write(&added + 8);
   added.item = item_;
   added.call.notes = notes;
   append_bytes(steps_->notes, notes);

@@ -163,6 +163,7 @@ class Tracker : public session::Stage {
   bool has_view_filter_;
   bool has_calls_;
   bool names_descriptors_;
+  bool sees_new_threads_;
 
   absl::node_hash_map<Tid, ThreadState> threads_;
   absl::flat_hash_map<Pid, std::shared_ptr<Process>> processes_;

@@ -43,7 +43,7 @@ void Tracker::take_fork(const session::Item& item) {
   if ((item.record.misc & perfdata::misc_bit::kForkSynthesized) != 0) return note_thread(thread);
   const perfdata::TaskRecord fork = perfdata::parse_task(item.record);
   const bool is_thread = fork.pid == fork.parent_pid;
-  if (is_thread && options_.live && !options_.live->sees_new_threads) names_descriptors_ = false;
+  if (is_thread && !sees_new_threads_) names_descriptors_ = false;
   forget_thread(fork.tid);
 
   const std::shared_ptr<Process> parent = process_of(fork.parent_pid);

@@ -5,13 +5,14 @@ import random
 import re
 
 import pytest
-from support.builder import format_file
+from support.builder import INHERIT, format_file
 from support.call_scenario import Calls
 from support.environment import PERFLY, ROOT, perfly, run
 from support.trace_lines import calls_in, objects_in, replay
 
 READ, WRITE, CLOSE, SOCKET, EXECVE, KILL, GETTID = 0, 1, 3, 41, 59, 62, 186
 LOST_SAMPLES = 13
+ENABLE_ON_EXEC = 1 << 12
 
 
 def numbers_of(abi):
@@ -168,6 +169,17 @@ def test_a_pid_has_a_name_once_the_callers_namespace_is_known(tmp_path, own_id, 
         recording.call(GETTID, result=own_id)
     recording.call(KILL, 2)
     assert replay(recording.write(tmp_path / "perf.data"))[-1] == f"kill(pid: {shown}) = 0"
+
+
+@pytest.mark.parametrize(("flags", "shown"), [(INHERIT, "3<socket:TCP>"), (0, "3")])
+def test_a_thread_that_is_not_followed_may_have_replaced_any_descriptor(tmp_path, flags, shown):
+    recording = Calls()
+    for event in recording.events:
+        event.flags |= ENABLE_ON_EXEC | flags
+    recording.call(SOCKET, 2, 1, result=3)
+    recording.fork(7, 7, tid=8, time=recording.now + 1)
+    recording.call(CLOSE, 3)
+    assert replay(recording.write(tmp_path / "perf.data"))[-1] == f"close(fd: {shown}) = 0"
 
 
 def short_lives(count, path):
