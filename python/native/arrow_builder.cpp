@@ -55,15 +55,6 @@ bool is_ascii(std::string_view text) {
   return std::ranges::none_of(all_bits, [](uint64_t bits) { return (bits & 0x8080808080808080) != 0; });
 }
 
-void append_escaped(std::string_view text, TextBuffer& out) {
-  if (is_ascii(text)) return out.append(text);
-  while (!text.empty()) {
-    const size_t length = static_cast<uint8_t>(text[0]) < 0x80 ? 1 : utf8_sequence_length(text);
-    length != 0 ? out.append(text.substr(0, length)) : out.print("\\x{:02x}", static_cast<uint8_t>(text[0]));
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-}
-
 const char* format_code(const ArrowType& type) {
   constexpr const char* kIntegers[2][4] = {{"C", "S", "I", "L"}, {"c", "s", "i", "l"}};
   constexpr const char* kOthers[] = {nullptr, "b", "u", "z", "+l", "+s"};
@@ -72,6 +63,15 @@ const char* format_code(const ArrowType& type) {
 }
 
 }  // namespace
+
+void append_as_utf8(std::string_view text, TextBuffer& out) {
+  if (is_ascii(text)) return out.append(text);
+  while (!text.empty()) {
+    const size_t length = static_cast<uint8_t>(text[0]) < 0x80 ? 1 : utf8_sequence_length(text);
+    length != 0 ? out.append(text.substr(0, length)) : out.print("\\x{:02x}", static_cast<uint8_t>(text[0]));
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+}
 
 void export_schema(const ArrowType& type, ArrowSchema& out) {
   auto owner = std::make_unique<ExportedSchema>(type);
@@ -108,10 +108,10 @@ void ArrowBuilder::add_boolean(bool value) {
 
 void ArrowBuilder::escape_invalid_text() {
   for (ArrowBuilder& child : children_) child.escape_invalid_text();
-  if (kind_ != ArrowType::Kind::Text || is_ascii(values_.view())) return;
+  if (kind_ != ArrowType::Kind::Text || valid_bytes_ == values_.size() || is_ascii(values_.view())) return;
   TextBuffer escaped;
   for (size_t index = 1, start = 0; index < offsets_.size(); ++index) {
-    append_escaped(values_.view().substr(start, offsets_[index] - start), escaped);
+    append_as_utf8(values_.view().substr(start, offsets_[index] - start), escaped);
     if (escaped.size() > INT32_MAX) refuse_size();
     start = std::exchange(offsets_[index], static_cast<int32_t>(escaped.size()));
   }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/bytes.h"
 #include "base/text_buffer.h"
 #include "native/arrow_abi.h"
 
@@ -29,6 +30,8 @@ struct ArrowType {
 };
 
 void export_schema(const ArrowType& type, ArrowSchema& out);
+// With \xNN for what is not UTF-8.
+void append_as_utf8(std::string_view text, TextBuffer& out);
 
 class ArrowBuilder {
  public:
@@ -50,6 +53,13 @@ class ArrowBuilder {
   void add_bytes(std::string_view bytes) {
     values_.append(bytes);
     end_value(values_.size());
+  }
+  // Several at once, which are known to be UTF-8. Their lengths have 32 bits each.
+  void add_valid_texts(Bytes lengths, std::string_view joined) {
+    for (size_t at = 0, end = values_.size(); at < lengths.size(); at += sizeof(uint32_t))
+      end_value(end += load<uint32_t>(&lengths[at], kHostOrder));
+    values_.append(joined);
+    valid_bytes_ += joined.size();
   }
   // Both follow the additions to the children.
   void end_list() { end_value(children_.front().length_); }
@@ -80,6 +90,7 @@ class ArrowBuilder {
   uint8_t size_;
   size_t length_ = 0;
   size_t null_count_ = 0;
+  size_t valid_bytes_ = 0;         // of `values_`, which need no check
   std::vector<uint8_t> validity_;  // as far as the last null
   std::vector<int32_t> offsets_ = {0};
   TextBuffer values_;

@@ -138,6 +138,7 @@ void TableColumns::add_column(const std::string& name, const std::vector<std::op
     type = arrow_type_of(*attribute);
     if (attribute->field == nullptr) column.own = attribute;
   }
+  column.is_stack_symbols = column.own && column.own->is_list() && column.own->name == "stack_symbols";
   type_.children.emplace_back(*type).name = name;
 }
 
@@ -145,11 +146,13 @@ bool TableColumns::has_lists() const {
   return std::ranges::any_of(columns_, [](const Column& column) { return column.own && column.own->is_list(); });
 }
 
-void TableColumns::add_row(samples::SampleView& view, ArrowBuilder& batch) const {
+void TableColumns::add_row(samples::SampleView& view, StackNames& stack_names, ArrowBuilder& batch) const {
   const uint32_t event = view.event().index;
   for (size_t index = 0; const Column& column : columns_) {
     ArrowBuilder& out = batch.child(index++);
-    if (column.own) {
+    if (column.is_stack_symbols) {
+      stack_names.add(view, out);
+    } else if (column.own) {
       column.own->is_single() ? add_value(column.own->value(view), out) : add_list_or_record(*column.own, view, out);
     } else if (event < column.fields.size() && column.fields[event] != nullptr) {
       add_field(*column.fields[event], view, out);

@@ -3,6 +3,7 @@
 
 #include "native/arrow_builder.h"
 #include "native/pass.h"
+#include "native/stack_names.h"
 
 namespace perfly::python {
 
@@ -16,12 +17,13 @@ class TableColumns {
   // A struct with a child for each column.
   const ArrowType& type() const { return type_; }
   bool has_lists() const;
-  void add_row(samples::SampleView& view, ArrowBuilder& batch) const;
+  void add_row(samples::SampleView& view, StackNames& stack_names, ArrowBuilder& batch) const;
 
  private:
   struct Column {
     std::optional<samples::Attribute> own;
     std::vector<const tracepoint::Field*> fields;  // otherwise, by event; null where one lacks the field
+    bool is_stack_symbols = false;
   };
   void add_column(const std::string& name, const std::vector<std::optional<samples::Attribute>>& by_event);
 

@@ -12,7 +12,7 @@ class RowMaker final : public session::Worker {
       : filter_(query.filter()), columns_(columns), view_(query), rows_(columns.type()) {}
 
   void process(const session::Batch& batch, TextBuffer& /*out*/) override {
-    filter_.for_each(batch, view_, [&] { columns_.add_row(view_, rows_); });
+    filter_.for_each(batch, view_, [&] { columns_.add_row(view_, stack_names_, rows_); });
     rows_.escape_invalid_text();
     rows_.reserve_like(batch.found<MadeRows>().emplace(std::exchange(rows_, ArrowBuilder(columns_.type()))));
   }
@@ -21,6 +21,7 @@ class RowMaker final : public session::Worker {
   const samples::Filter& filter_;
   const TableColumns& columns_;
   samples::SampleView view_;
+  StackNames stack_names_;
   ArrowBuilder rows_;
 };
 
