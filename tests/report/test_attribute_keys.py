@@ -56,3 +56,11 @@ def test_a_fields_key_is_of_the_event_that_it_names(tmp_path, event, meant):
     key = f"{event}.target"
     report = report_json(made.write(tmp_path / "perf.data"), "-s", key)
     assert [table["name"] for table in report["events"] if table["rows"][0].get(key) == 7] == meant
+
+
+def test_a_fixed_width_cuts_between_characters(tmp_path):
+    made = b.Recording()
+    made.comm(1, "aéé")
+    made.sample(made.event(), pid=1, time=1)
+    path = made.write(tmp_path / "perf.data")
+    assert perfly("report", "--stdio", "-q", "-s", "comm", "-w", "0,4", "-i", path).stdout.split() == ["100.00%", "aé"]

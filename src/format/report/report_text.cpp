@@ -40,6 +40,11 @@ bool is_plain_ascii(std::string_view text) {
          std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; });
 }
 
+void cut_between_characters(std::string& text, size_t size) {
+  while (size > 0 && (text[size] & 0xc0) == 0x80) --size;
+  text.resize(size);
+}
+
 class ReportTablePrinter {
  public:
   ReportTablePrinter(const profile::Report& report, const profile::RowTable& table, const ReportStyle& style)
@@ -51,7 +56,7 @@ class ReportTablePrinter {
     for (const profile::ReportColumn& column : layout_.columns) {
       const profile::SortKey* key = column.measure == Measure::None ? &layout_.keys[column.key] : nullptr;
       if (key != nullptr && key->applies_to && !key->applies_to(*table.events[0])) continue;
-      columns_.push_back({column.measure, column.key, key != nullptr ? key->heading : heading_of(column)});
+      columns_.push_back({column.measure, column.key, key != nullptr ? printable(key->heading) : heading_of(column)});
       Column& added = columns_.back();
       added.width = key != nullptr ? key_width(column.key) : measure_width(added) * table.events.size();
       added.right_aligned = key == nullptr || key->right_aligned;
@@ -205,7 +210,7 @@ class ReportTablePrinter {
     }
     std::string text = cell_text(cell, row);
     if (layout_.hierarchy) text = trim(text);
-    if (column.fixed && text.size() > column.width) text.resize(column.width);
+    if (column.fixed && text.size() > column.width) cut_between_characters(text, column.width);
     if (!style_.separator.empty()) std::ranges::replace(text, style_.separator[0], '.');
     column.right_aligned ? out_.right(text, column.width) : out_.left(text, width);
   }
