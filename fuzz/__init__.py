@@ -1,1 +1,1 @@
-"""Runs the libFuzzer targets of this folder; docs/limits.md says how."""
+"""Runs the libFuzzer targets of this folder; docs/testing.md says how."""

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "base/prefetch.h"
+#include "base/sorted_search.h"
 
 namespace perfly::session {
 
@@ -31,28 +32,29 @@ using Mappings = std::span<const Mapping>;
 
 bool is_hole(const Mapping& mapping) { return mapping.object == nullptr; }
 
-constexpr size_t kMappingsInAGroup = 16;
+constexpr size_t kMappingsInAGroup = 16, kLargeLayer = 2048;
 
-// How many of the sorted things have a start no later than the address.
-template <class Thing, class StartOf>
-size_t count_starting_by(std::span<const Thing> things, Address address, StartOf start_of) {
-  if (things.empty() || std::invoke(start_of, things.front()) > address) return 0;
-  const Thing* last = things.data();
-  // Without branches, which the processor could not foresee.
-  for (size_t size = things.size(); size > 1; size -= size / 2)
-    last += std::invoke(start_of, last[size / 2]) <= address ? size / 2 : 0;
-  return last - things.data() + 1;
+// The mappings among which the last one that starts by the address lies.
+Mappings group_of(const Layer& layer, Address address) {
+  if (layer.group_starts.empty()) return layer.mappings;
+  const size_t groups =
+      count_leading(layer.group_starts.size() - 1, [&](size_t at) { return layer.group_starts[at + 1] <= address; });
+  const Mappings rest = Mappings(layer.mappings).subspan(groups * kMappingsInAGroup);
+  return rest.first(std::min(kMappingsInAGroup, rest.size()));
 }
 
 size_t count_starting_by(const Layer& layer, Address address) {
-  if (layer.group_starts.empty()) return count_starting_by(Mappings(layer.mappings), address, &Mapping::start);
-  const size_t groups = count_starting_by(std::span(layer.group_starts), address, std::identity());
-  if (groups == 0) return 0;
-  const size_t first = (groups - 1) * kMappingsInAGroup;
-  const Mappings group =
-      Mappings(layer.mappings).subspan(first, std::min(kMappingsInAGroup, layer.mappings.size() - first));
-  for (const Mapping& mapping : group) prefetch_line(&mapping);
-  return first + count_starting_by(group, address, &Mapping::start);
+  const Mappings group = group_of(layer, address);
+  return group.data() - layer.mappings.data() +
+         count_leading(group.size(), [&](size_t at) { return group[at].start <= address; });
+}
+
+// So that a search waits for memory once, and not in each layer.
+void prefetch_large_layers(const Layer* layer, Address address) {
+  for (; layer != nullptr; layer = layer->below.get()) {
+    if (layer->mappings.size() < kLargeLayer) continue;
+    for (const Mapping& mapping : group_of(*layer, address)) prefetch_line(&mapping);
+  }
 }
 
 // Calls `visit` for each mapping that is not hidden and overlaps `first` to `last`, from the highest down, until it
@@ -74,6 +76,7 @@ bool visit_downwards(const Layer* layer, uint64_t first, uint64_t last, const Vi
 // In rising order.
 absl::InlinedVector<const Mapping*, 4> mappings_within(const Layer* top, uint64_t first, uint64_t last) {
   absl::InlinedVector<const Mapping*, 4> found;
+  prefetch_large_layers(top, Address{last});
   visit_downwards(top, first, last, [&](const Mapping& mapping) { return found.push_back(&mapping), true; });
   std::ranges::reverse(found);
   return found;
@@ -103,7 +106,7 @@ std::vector<Mapping> merge_layers(Mappings upper, const Layer& lower) {
 }
 
 std::shared_ptr<const Layer> with_layer(Mappings changed, std::shared_ptr<const Layer> below) {
-  constexpr size_t kSmallestLayer = 48, kLargeLayer = 2048;
+  constexpr size_t kSmallestLayer = 48, kGroupedLayer = 256;
   static const Layer kNothing;
   std::vector<Mapping> mappings = below ? std::vector(changed.begin(), changed.end()) : merge_layers(changed, kNothing);
   // Few forks keep an old version of a small layer, so those are merged sooner, which leaves fewer to search.
@@ -113,7 +116,7 @@ std::shared_ptr<const Layer> with_layer(Mappings changed, std::shared_ptr<const 
   };
   for (; below && is_due(*below); below = below->below) mappings = merge_layers(mappings, *below);
   Layer layer{std::move(mappings), std::move(below)};
-  for (size_t at = 0; layer.mappings.size() >= kLargeLayer && at < layer.mappings.size(); at += kMappingsInAGroup)
+  for (size_t at = 0; layer.mappings.size() >= kGroupedLayer && at < layer.mappings.size(); at += kMappingsInAGroup)
     layer.group_starts.push_back(layer.mappings[at].start);
   return std::make_shared<const Layer>(std::move(layer));
 }
@@ -121,6 +124,7 @@ std::shared_ptr<const Layer> with_layer(Mappings changed, std::shared_ptr<const 
 }  // namespace
 
 const Mapping* AddressSpace::find(Address address) const {
+  prefetch_large_layers(top_.get(), address);
   for (const Layer* layer = top_.get(); layer != nullptr; layer = layer->below.get()) {
     const size_t count = count_starting_by(*layer, address);
     if (count == 0) continue;

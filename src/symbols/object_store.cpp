@@ -3,6 +3,8 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -101,8 +103,9 @@ struct ObjectStore::State {
   const Object& intern(Object::Identity identity, const std::string& detail, Load load) {
     const std::string key =
         fmt::format("{} {} {} {}", raw(identity.kind), identity.build_id.hex(), detail, identity.path);
+    const XXH128_hash_t hash = XXH3_128bits(key.data(), key.size());
     const std::lock_guard lock(mutex);
-    const Object*& object = by_key[key];
+    const Object*& object = by_key[{hash.high64, hash.low64}];
     if (object != nullptr) return *object;
     identity.index = objects.size();
     auto load_and_tell = [this, index = identity.index, load = std::move(load)] {
@@ -206,7 +209,7 @@ struct ObjectStore::State {
   std::map<std::string, SharedLoad> by_build_id;
   RecordedJitFiles jit_files;
   std::map<std::string, std::shared_ptr<RuntimeCode>> runtimes;
-  absl::flat_hash_map<std::string, const Object*> by_key;
+  absl::flat_hash_map<std::pair<uint64_t, uint64_t>, const Object*> by_key;  // by 128 bits of its hash
   std::deque<Object> objects;
 };
 

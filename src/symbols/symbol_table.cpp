@@ -6,7 +6,7 @@
 #include <memory>
 #include <utility>
 
-#include "base/prefetch.h"
+#include "base/sorted_search.h"
 #include "symbols/demangle.h"
 
 namespace perfly::symbols {
@@ -47,18 +47,6 @@ void mark_enclosed(std::span<SymbolEntry> entries) {
     entry.is_enclosed = earlier_reach > entry.address;
     reach = std::max(reach, entry.address + std::min<uint64_t>(entry.size, ~entry.address));
   }
-}
-
-// std::upper_bound branches at each step, and the processor guesses half of them wrong.
-size_t count_up_to(std::span<const SymbolEntry> entries, uint64_t address) {
-  if (entries.empty()) return 0;
-  const SymbolEntry* first = entries.data();
-  for (size_t size = entries.size(); size > 1; size -= size / 2) {
-    prefetch_line(first + size / 4);
-    prefetch_line(first + size / 2 + size / 4);
-    first += first[size / 2].address <= address ? size / 2 : 0;
-  }
-  return first - entries.data() + (first->address <= address ? 1 : 0);
 }
 
 }  // namespace
@@ -139,7 +127,7 @@ const Symbol& SymbolTable::symbol_for(Aliases aliases) const {
 }
 
 const Symbol* SymbolTable::find(ElfAddress address) const {
-  size_t end = count_up_to(entries_, raw(address));
+  size_t end = count_leading(entries_.size(), [&](size_t at) { return entries_[at].address <= raw(address); });
   if (rules_ == Rules::Log) return find_latest(raw(address), end);
   for (size_t step = 0; step < kEnclosingSearch && end > 0; ++step) {
     const Aliases aliases = aliases_ending_at(end - 1);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/sorted_search.h"
 #include "symbols/elf_file.h"
 
 namespace perfly::symbols {
@@ -99,11 +100,7 @@ FdeIndex::Function FdeIndex::function(size_t index) const {
 }
 
 [[gnu::flatten]] size_t FdeIndex::count_up_to(uint64_t address) const {
-  if (empty()) return 0;
-  size_t index = 0;
-  for (size_t count = size(); count > 1; count -= count / 2)
-    index += function(index + count / 2).start <= address ? count / 2 : 0;
-  return index + (function(index).start <= address ? 1 : 0);
+  return count_leading(size(), [&](size_t index) { return function(index).start <= address; });
 }
 
 std::optional<Fde> FdeIndex::at_or_before(uint64_t address) const {
