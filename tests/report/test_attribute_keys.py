@@ -60,7 +60,8 @@ def test_a_fields_key_is_of_the_event_that_it_names(tmp_path, event, meant):
 
 def test_a_fixed_width_cuts_between_characters(tmp_path):
     made = b.Recording()
+    event = made.event()
     made.comm(1, "aéé")
-    made.sample(made.event(), pid=1, time=1)
+    made.sample(event, pid=1, time=1)
     path = made.write(tmp_path / "perf.data")
     assert perfly("report", "--stdio", "-q", "-s", "comm", "-w", "0,4", "-i", path).stdout.split() == ["100.00%", "aé"]
