@@ -10,12 +10,34 @@ SOURCES = {
         int each(void (*visit)(void)) { visit(); return 1; }
         void last(void (*visit)(void)) { visit(); }
         int leaf(int x) { return x + 1; }
+        int to_each(void (*visit)(void)) { return each(visit); }
+        static __attribute__((noipa)) int twice(int x) { return 2 * x; }
+        int to_leaf(int x) { return twice(x + 1); }
+        int to_exported(int x) { return leaf(x + 1); }
+        void to_free(void* block) { __builtin_free(block); }
+        static __attribute__((noipa)) int visit_one(void (*visit)(void)) { visit(); return 1; }
+        int to_visitor(void (*visit)(void)) { return visit_one(visit); }
+        static __attribute__((cold, noipa)) void complain(void) { __builtin_puts("odd"); }
+        int with_cold_part(int (*visit)(void)) { if (visit()) complain(); return visit() + 1; }
     """,
     "catcher.cpp": """
-        extern "C" int each(void (*)());
+        extern "C" int each(void (*)()), last(void (*)());
         int main() {
           each([] {});
+          try { last([] { throw 1; }); } catch (int) {}
           try { each([] { throw 1; }); } catch (int) { return 0; }
+          return 1;
+        }
+    """,
+    "cancelled.cpp": """
+        #include <pthread.h>
+        #include <unistd.h>
+        struct Guard { ~Guard() { _exit(0); } };
+        int main() {
+          pthread_t thread;
+          pthread_create(&thread, nullptr, [](void*) -> void* { Guard guard; for (;;) pause(); }, nullptr);
+          pthread_cancel(thread);
+          pthread_join(thread, nullptr);
           return 1;
         }
     """,
@@ -32,6 +54,8 @@ def folder(tmp_path_factory):
         (folder / name).write_text(text)
     run(tool("gcc"), "-O2", "-shared", "-fPIC", "each.c", "-o", "libeach.so", cwd=folder)
     run(tool("g++"), "catcher.cpp", folder / "libeach.so", "-o", "catcher", cwd=folder)
+    run(tool("g++"), "cancelled.cpp", "-o", "cancelled", cwd=folder)
+    run("strip", "libeach.so", "-o", "libstripped.so", cwd=folder)
     run(tool("gcc"), "plain.c", folder / "libeach.so", "-o", "plain", cwd=folder)
     for name in ("loader", "alone"):
         run(tool("gcc"), f"{name}.c", "-o", name, cwd=folder)
@@ -43,7 +67,12 @@ def folder(tmp_path_factory):
     [
         ("./libeach.so", "each", "p"),
         ("./libeach.so", "leaf", "r"),
-        ("./libeach.so", "last", "r"),
+        ("./libeach.so", "last%noexcept", "r"),
+        ("./libeach.so", "to_leaf", "r"),
+        ("./libeach.so", "to_exported", "r"),
+        ("./libeach.so", "to_free", "r"),
+        ("./libeach.so", "with_cold_part", "p"),
+        ("./libstripped.so", "with_cold_part", "p"),
         ("./plain", "main", "p"),
         ("./loader", "main", "p"),
         ("./alone", "main", "r"),
@@ -51,7 +80,7 @@ def folder(tmp_path_factory):
         ("libc", "bsearch", "p"),
     ],
 )
-def test_the_return_address_is_changed_only_where_nothing_throws_or_a_jump_leaves(folder, file, function, kind):
+def test_the_return_address_is_changed_only_where_nothing_throws(folder, file, function, kind):
     lines = perfly("probe", "-x", file, "-D", f"{function}%return", cwd=folder).stdout.splitlines()
     assert {line[0] for line in lines} == {kind}
 
@@ -60,3 +89,44 @@ def test_a_callback_throws_through_a_c_library(folder, root, perf_events):
     command = ["sh", "-c", f"{folder}/catcher && touch {folder}/caught"]
     [row] = json.loads(perfly("latency", "--json", f"{folder}/libeach.so:each", "--", *command).stdout)["rows"]
     assert (row["returned"], row["unwound"]) == (1, 1) and (folder / "caught").exists()
+
+
+@pytest.mark.parametrize(
+    ("file", "function", "cause"),
+    [
+        ("./libeach.so", "last", "may leave by a jump through a pointer"),
+        ("./libeach.so", "to_each", "may leave by a jump to each"),
+        ("./libeach.so", "to_visitor", "may leave by a jump to visit_one"),
+        ("./libstripped.so", "to_visitor", "may leave by a jump to libstripped.so+0x"),
+    ],
+)
+def test_a_jump_to_code_that_may_throw_is_refused(folder, file, function, cause):
+    result = perfly("probe", "-x", file, "-D", f"{function}%return", cwd=folder, check=False)
+    assert result.returncode == 2 and cause in result.stderr and f"write {function}%noexcept" in result.stderr
+
+
+def test_without_llvm_a_return_that_may_be_passed_is_refused(folder):
+    def define(file, place):
+        return perfly("probe", "-x", file, "-D", place, cwd=folder, env={"PERFLY_LLVM": "absent.so"}, check=False)
+
+    refused = define("./libeach.so", "each%return")
+    assert refused.returncode == 2 and "LLVM 15 or later was not found" in refused.stderr
+    assert define("./libeach.so", "each%noexcept%return").stdout.startswith("r:")
+    assert define("./alone", "main%return").stdout.startswith("r:")
+
+
+def test_a_wildcard_leaves_out_the_returns_that_are_not_safe(folder, root, perf_events):
+    command = ["sh", "-c", f"{folder}/catcher && touch {folder}/survived"]
+    result = perfly("latency", "--json", f"{folder}/libeach.so:[el]a*", "--", *command)
+    assert [row["callee"].split(":")[-1] for row in json.loads(result.stdout)["rows"]] == ["each"]
+    assert "'last' may leave by a jump" in result.stderr and (folder / "survived").exists()
+
+
+def test_a_function_that_is_said_not_to_throw_is_timed(folder, root, perf_events):
+    result = perfly("latency", "--json", f"{folder}/libeach.so:leaf%noexcept", "--", folder / "plain")
+    assert [row["returned"] for row in json.loads(result.stdout)["rows"]] == [1]
+
+
+def test_a_cancelled_thread_still_runs_its_destructors(folder, root, perf_events):
+    perfly("latency", "libc:pause", "--", "sh", "-c", f"{folder}/cancelled && touch {folder}/destroyed")
+    assert (folder / "destroyed").exists()

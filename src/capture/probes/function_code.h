@@ -2,7 +2,7 @@
 #pragma once
 
 #include <set>
-#include <string>
+#include <vector>
 
 #include "symbols/object.h"
 
@@ -12,10 +12,14 @@ struct FunctionCode {
   // Of the function that holds `address`, with its cold part. Throws an Error if it cannot be decoded.
   FunctionCode(const symbols::Object& object, uint64_t address);
 
+  // Another function that runs within its calls; null where the instruction does not say which.
+  using Callee = const symbols::Symbol*;
+
   std::set<uint64_t> instructions;  // their addresses
   std::set<uint64_t> returns;
-  bool has_calls = false;
-  bool has_tail_calls = false;  // it may leave by a jump, so that another function returns for it
+  std::vector<Callee> calls;
+  std::vector<Callee> tail_calls;  // it leaves by a jump, so that the other function returns for it
+  bool has_jump_table = false;     // which is taken for a `switch`, though it could be one of functions
 };
 
 }  // namespace perfly::capture

@@ -2,15 +2,19 @@
 // may throw to a caller further out:
 //
 //     main (C++, catches)  ->  each (C library)  ->  callback (C++, throws)
+//
+// A thread that is cancelled unwinds in the same way, and a coroutine that switches stacks is as bad for a return
+// probe. Both functions give true where the answer cannot be known.
 #pragma once
 
 #include "symbols/elf_file.h"
+#include "symbols/object.h"
 
 namespace perfly::capture {
 
-// Whether its own code throws or catches any.
-bool uses_exceptions(const symbols::ElfFile& file);
-// For the function at `address`, provided that it calls another. True where that cannot be known.
+// For the function at `address`, by what its file is linked with.
 bool may_pass_exceptions(const symbols::ElfFile& file, uint64_t address);
+// The same by the code of all that it calls, which takes longer and needs the disassembler.
+bool reaches_code_that_may_throw(const symbols::Object& object, uint64_t address);
 
 }  // namespace perfly::capture

@@ -289,8 +289,19 @@ std::vector<PlannedProbe> plan_probe(ProbeTarget& target, const ProbeRequest& re
         .push_back(std::move(spot));
   std::vector<PlannedProbe> probes;
   probes.reserve(by_function.size());
-  for (auto& [function, spots] : by_function)
-    probes.push_back(EventPlanner(target, request, options, diagnostics).plan(std::move(spots)));
+  // One function whose return cannot be probed does not spoil a wildcard for the others.
+  const bool may_leave_out = request.place.on_return && by_function.size() > 1;
+  std::vector<Error> refusals;
+  for (auto& [function, spots] : by_function) {
+    try {
+      probes.push_back(EventPlanner(target, request, options, diagnostics).plan(std::move(spots)));
+    } catch (const Error& error) {
+      if (!may_leave_out) throw;
+      refusals.push_back(error);
+    }
+  }
+  if (probes.empty()) throw Error(refusals.front());
+  for (const Error& refusal : refusals) diagnostics.note(fmt::format("left out: {}", refusal.what()));
   return probes;
 }
 

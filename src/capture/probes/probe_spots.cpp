@@ -181,6 +181,7 @@ std::vector<ProbeSpot> find_spots(ProbeTarget& target, const ProbePlace& place, 
   if (spots.size() > options.most)
     throw spot_refusal(target, fmt::format("'{}' is in {} places, and the limit is {}", spots.front().function,
                                            spots.size(), options.most));
+  for (ProbeSpot& spot : spots) spot.never_throws = place.never_throws;
   return spots;
 }
 

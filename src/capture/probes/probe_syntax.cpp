@@ -171,6 +171,8 @@ ProbePlace parse_probe_place(std::string_view text) {
     rest.remove_prefix(1);
     place.file = take();
   }
+  place.never_throws = rest.starts_with(kNeverThrowsMark);
+  if (place.never_throws) rest.remove_prefix(kNeverThrowsMark.size());
   parse_place_suffix(text, rest, place);
   if (place.file.empty() && place.needs_lines() && place.function.find('.') != std::string::npos)
     std::swap(place.file, place.function);

@@ -1,7 +1,7 @@
 // perf's syntax for a probe, split into its parts without asking what the names mean.
 //
 //   probe    = [[GROUP ":"] EVENT "="] place {" " argument}
-//   place    = FUNCTION ["@" FILE] [":" LINE | "+" OFFSET | "%return" | ";" PATTERN]
+//   place    = FUNCTION ["@" FILE] ["%noexcept"] [":" LINE | "+" OFFSET | "%return" | ";" PATTERN]
 //            | FILE (":" LINE | ";" PATTERN) | ["%"] "sdt_" PROVIDER ":" NAME | "%" NAME
 //   argument = [NAME "="] (VARIABLE {"->" MEMBER | "." MEMBER | "[" INDEX "]"} | KERNELS_OWN) [":" TYPE] ["@user"]
 #pragma once
@@ -30,6 +30,8 @@ struct ProbeArgument {
   bool in_user_memory = false;
 };
 
+inline constexpr std::string_view kNeverThrowsMark = "%noexcept";
+
 struct ProbePlace {
   std::string function;  // may have wildcards; or a number
   std::string file;
@@ -39,6 +41,7 @@ struct ProbePlace {
   bool on_return = false;
   bool is_static = false;  // then `function` is the probe's name
   std::string provider;
+  bool never_throws = false;  // the user's word that no exception passes the function
 
   bool needs_lines() const { return !file.empty() || line || !pattern.empty(); }
 };

@@ -19,6 +19,7 @@ struct ProbeSpot {
   std::optional<CodePoint> point;
   std::optional<StaticProbe> note;
   std::string kernel_location, module;  // of a kernel function that was found without DWARF
+  bool never_throws = false;            // as in ProbePlace
 };
 
 class ProbeTarget {

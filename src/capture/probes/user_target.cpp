@@ -83,27 +83,27 @@ class UserTarget final : public ProbeTarget {
   // that address, and end the program if it is not theirs.
   std::optional<std::set<uint64_t>> safe_returns(const ProbeSpot& entry, bool even_if_harmless) override {
     if (is_go()) throw refusal("a return probe would crash a Go program, whose stacks move");
-    if (!even_if_harmless && !may_pass_exceptions(elf_, entry.address)) return std::nullopt;
+    if (!even_if_harmless && (entry.never_throws || !may_pass_exceptions(elf_, entry.address))) return std::nullopt;
+    const std::string remedy =
+        fmt::format("if no exception or cancellation passes it, write {}{}", entry.function, kNeverThrowsMark);
+    std::optional<FunctionCode> code;
     try {
-      return return_instructions(entry, even_if_harmless);
-    } catch (const Error&) {
-      // Refusing would rule out much of every C library, for the rare callback that throws through one.
-      if (even_if_harmless || uses_exceptions(elf_)) throw;
-      return std::nullopt;
+      code.emplace(object_, entry.address);
+    } catch (const Error& error) {
+      throw Error(error.kind(), fmt::format("{}\nor, {}", error.what(), remedy));
     }
-  }
-
-  std::optional<std::set<uint64_t>> return_instructions(const ProbeSpot& entry, bool even_if_harmless) const {
-    const FunctionCode code(object_, entry.address);
-    if (!code.has_calls && !code.has_tail_calls && !even_if_harmless) return std::nullopt;
-    if (code.has_tail_calls || code.returns.empty()) {
-      throw refusal(
-          fmt::format("'{}' may leave by a jump, and the kind of return probe that sees this ends a program when an "
-                      "exception passes it\nprobe its caller or the function that it jumps to, or build with "
-                      "-fno-optimize-sibling-calls",
-                      entry.function));
-    }
-    return code.returns;
+    const bool is_leaf = code->calls.empty() && code->tail_calls.empty();
+    if (!even_if_harmless && is_leaf && !code->has_jump_table) return std::nullopt;
+    if (code->tail_calls.empty() && !code->returns.empty()) return std::move(code->returns);
+    if (!even_if_harmless && !reaches_code_that_may_throw(object_, entry.address)) return std::nullopt;
+    if (code->tail_calls.empty()) throw refusal(fmt::format("'{}' never returns", entry.function));
+    const FunctionCode::Callee next = code->tail_calls.front();
+    throw refusal(fmt::format(
+        "'{}' may leave by a jump{}, and the kind of return probe that sees this ends a program when an exception "
+        "passes "
+        "it\nprobe its caller or the function that it jumps to, or build with -fno-optimize-sibling-calls; or, {}",
+        entry.function, next != nullptr ? fmt::format(" to {}", printable(next->name())) : " through a pointer",
+        remedy));
   }
 
   std::string location_of(const ProbeSpot& spot) override {
