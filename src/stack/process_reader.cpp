@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <list>
+#include <thread>
 
 #include "base/folder.h"
 #include "base/parallel.h"
@@ -12,8 +14,22 @@
 #include "stack/file_locks.h"
 #include "stack/futex_waits.h"
 #include "stack/thread_holder.h"
+#include "stack/thread_sampler.h"
 
 namespace perfly::stack {
+namespace {
+
+// A thread wakes for each piece of a transfer, but its stack stays as it is until the call returns.
+bool is_still_at(Tid tid, const capture::RestingPoint& point) {
+  constexpr int kMostLooks = 8;
+  for (int looks = 0; looks < kMostLooks; ++looks) {
+    if (const std::optional<capture::RestingPoint> now = capture::read_resting_point(tid))
+      return now->call == point.call && now->stack_pointer == point.stack_pointer && now->pc == point.pc;
+  }
+  return false;
+}
+
+}  // namespace
 
 ProcessReader::ProcessReader(Pid pid, const std::set<Tid>& tids, SharedReaders& shared)
     : pid_(pid), shared_(shared), living_thread_(*tids.begin()) {
@@ -70,7 +86,7 @@ void ProcessReader::read_threads() {
     std::vector<Sighting*> left;
     for (size_t at = 0; at < unread.size(); at += kStoppedInOneGo) {
       const auto some = std::span(unread).subspan(at, std::min(kStoppedInOneGo, unread.size() - at));
-      std::ranges::copy(read_by_stopping(some), std::back_inserter(left));
+      std::ranges::copy(read_restless(some), std::back_inserter(left));
     }
     unread = std::move(left);
   }
@@ -122,7 +138,9 @@ bool ProcessReader::read_sleeper(Sighting& sighting) {
     const std::lock_guard lock(unwinding_);
     if (point) copy_user_space(sighting, *point, user);
     const uint64_t time = shared_.runtimes.now();
-    if (!point || counter.read() != runs) {
+    const bool transfers = point && sighting.thread.call && is_cut_short_by_stop(*sighting.thread.call);
+    if (point) ++(transfers ? sighting.sleeps.in_transfers : sighting.sleeps.in_others);
+    if (!point || (counter.read() != runs && !(transfers && is_still_at(tid, *point)))) {
       sighting.thread.call.reset();
       ++wakeups;
     } else if (point->pc == 0) {
@@ -166,14 +184,59 @@ bool ProcessReader::unwind(Sighting& sighting, const record::UserSnapshot& user,
   return false;
 }
 
-std::vector<ProcessReader::Sighting*> ProcessReader::read_by_stopping(std::span<Sighting* const> sightings) {
-  std::vector<Tid> tids;
-  for (const Sighting* sighting : sightings) tids.push_back(sighting->thread.tid);
-  std::vector<std::pair<record::UserSnapshot, uint64_t>> copies(tids.size());
+bool ProcessReader::read_sample(Sighting& sighting, const record::UserSnapshot& user) {
+  sighting.was_sampled = true;
+  sighting.thread.state = 'R';
+  sighting.thread.call.reset();
+  sighting.kernel_frames.clear();
+  unwind(sighting, user, shared_.runtimes.now());
+  return sighting.thread.stack.end != unwind::StackEnd::CopyTooShort;
+}
+
+std::vector<ProcessReader::Sighting*> ProcessReader::read_restless(std::span<Sighting* const> sightings) {
+  struct Watched {
+    Sighting* sighting;
+    StopWatcher watcher;
+    std::optional<ThreadSampler> sampler = {};
+  };
   // A runtime's first look lists all its threads, which no stopped thread should have to wait for.
   process_->runtimes.read_still_thread(living_thread_, {});
   // Nor should one wait for a CPU that is loading names.
   shared_.names.finish_loading();
+  std::list<Watched> watched;
+  for (Sighting* sighting : sightings) {
+    Watched& each = watched.emplace_back(Watched{sighting, StopWatcher(sighting->thread.tid)});
+    // A runtime's frames lie outside the stack, and can be read only while their thread is still.
+    if (sighting->thread.state == 'R' && !sighting->was_sampled && process_->runtimes.empty())
+      each.sampler.emplace(sighting->thread.tid);
+  }
+
+  std::vector<Sighting*> to_stop, left;
+  const auto is_settled = [&](Watched& each) {
+    Sighting* const sighting = each.sighting;
+    if (const std::optional<record::UserSnapshot> user = each.sampler ? each.sampler->take() : std::nullopt) {
+      if (read_sample(*sighting, *user)) return true;
+      each.sampler.reset();
+    }
+    if (read_sleeper(*sighting)) return true;
+    using enum StopWatcher::Verdict;
+    const StopWatcher::Verdict verdict = sighting->thread.state == 'R' ? each.watcher.look(sighting->sleeps) : Stop;
+    if (verdict == Stop) to_stop.push_back(sighting);
+    if (verdict == Leave && sighting->user_frames.empty()) tell_of_missing_stack(*sighting);
+    return verdict != Wait;
+  };
+  while (true) {
+    watched.remove_if(is_settled);
+    if (!to_stop.empty()) std::ranges::copy(read_by_stopping(std::exchange(to_stop, {})), std::back_inserter(left));
+    if (watched.empty()) return left;
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+}
+
+std::vector<ProcessReader::Sighting*> ProcessReader::read_by_stopping(std::span<Sighting* const> sightings) {
+  std::vector<Tid> tids;
+  for (const Sighting* sighting : sightings) tids.push_back(sighting->thread.tid);
+  std::vector<std::pair<record::UserSnapshot, uint64_t>> copies(tids.size());
   const auto held = hold_each(tids, [&](size_t index, HeldThread thread) {
     copy_user_space(*sightings[index], thread.point, thread.registers);
     copies[index] = {std::move(thread.registers), shared_.runtimes.now()};
@@ -199,7 +262,7 @@ void ProcessReader::tell_of_missing_stack(const Sighting& sighting) const {
                                          raw(sighting.tracer)));
   } else {
     shared_.diagnostics.note(
-        fmt::format("thread {} has no stack, because it is running and could not be stopped; try "
+        fmt::format("thread {} has no stack, because it is running and could not be stopped without harm; try "
                     "`perfly record -g -t {}`",
                     raw(sighting.thread.tid), raw(sighting.thread.tid)));
   }

@@ -1,7 +1,8 @@
 // Reads the threads of one process.
 //
 //     asleep      /proc tells its call and where its stack is. The copy counts if it has not run meanwhile.
-//     running     It is stopped for the copy. So is a sleeper whose stack needs more registers, if it would not notice.
+//     running     A perf event samples it. If that may not be or is not enough, it is stopped for the copy once that is
+//                 harmless. So is a sleeper whose stack needs more registers, if it would not notice.
 //
 // The copies are unwound as the recorder unwinds its samples, with the same runtimes.
 #pragma once
@@ -12,6 +13,7 @@
 #include "record/unwinding/user_stacks.h"
 #include "stack/call_reader.h"
 #include "stack/frame_names.h"
+#include "stack/stop_watcher.h"
 #include "stack/take_snapshot.h"
 
 namespace perfly::stack {
@@ -59,6 +61,8 @@ class ProcessReader {
     Tid own_id = Tid::None;
     Pid tracer = Pid::None;
     bool has_gone = false;
+    bool was_sampled = false;
+    SeenSleeps sleeps;
     uint64_t copy_size = kFirstCopySize;
     std::vector<capture::KernelFrame> kernel_frames;
     std::vector<unwind::StackFrame> user_frames;
@@ -68,13 +72,15 @@ class ProcessReader {
   bool read_status(Sighting& sighting) const;
   // Gives those that are not as good as they can get.
   std::vector<Sighting*> read_sleepers(std::span<Sighting* const> sightings);
-  // These three give whether the sighting is as good as it can get.
+  // These four give whether the sighting is as good as it can get.
   bool read_sleeper(Sighting& sighting);
+  bool read_sample(Sighting& sighting, const record::UserSnapshot& user);
   bool is_complete_without_stop(const Sighting& sighting) const;
   bool unwind(Sighting& sighting, const record::UserSnapshot& user, uint64_t time);
   void read_kernel_frames(Sighting& sighting) const;
   void copy_user_space(Sighting& sighting, const capture::RestingPoint& point, record::UserSnapshot& user);
-  // Gives those that need another look.
+  // These two give those that need another look.
+  std::vector<Sighting*> read_restless(std::span<Sighting* const> sightings);
   std::vector<Sighting*> read_by_stopping(std::span<Sighting* const> sightings);
   void tell_of_missing_stack(const Sighting& sighting) const;
 

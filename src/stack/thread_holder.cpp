@@ -42,7 +42,7 @@ std::optional<HeldThread> read_held_thread(Tid tid, bool is_our_stop) {
   user_regs_struct all{};
   if (ptrace(PTRACE_GETREGS, raw(tid), nullptr, &all) != 0) return std::nullopt;
   if (is_our_stop) restart_failed_call(tid, all);
-  HeldThread held{{.register_mask = 0xff01ff,
+  HeldThread held{{.register_mask = kGeneralRegisters,
                    .registers = {all.rax, all.rbx, all.rcx, all.rdx, all.rsi, all.rdi, all.rbp, all.rsp, all.rip,
                                  all.r8, all.r9, all.r10, all.r11, all.r12, all.r13, all.r14, all.r15},
                    .is_32_bit = all.cs == kUserCodeOf32Bit},
@@ -60,7 +60,7 @@ std::optional<HeldThread> read_held_thread(Tid tid, bool /*is_our_stop*/) {
   user_regs_struct all{};
   iovec room{&all, sizeof all};
   if (ptrace(PTRACE_GETREGSET, raw(tid), NT_PRSTATUS, &room) != 0 || room.iov_len != sizeof all) return std::nullopt;
-  HeldThread held{{.register_mask = (uint64_t{1} << 33) - 1, .registers = {std::begin(all.regs), std::end(all.regs)}},
+  HeldThread held{{.register_mask = kGeneralRegisters, .registers = {std::begin(all.regs), std::end(all.regs)}},
                   {.stack_pointer = all.sp, .pc = all.pc}};
   held.registers.registers.insert(held.registers.registers.end(), {all.sp, all.pc});
   return held;

@@ -12,6 +12,13 @@
 
 namespace perfly::stack {
 
+// As sample_regs_user.
+#if defined(__aarch64__)
+inline constexpr uint64_t kGeneralRegisters = (uint64_t{1} << 33) - 1;
+#else
+inline constexpr uint64_t kGeneralRegisters = 0xff01ff;
+#endif
+
 struct HeldThread {
   record::UserSnapshot registers;
   capture::RestingPoint point;

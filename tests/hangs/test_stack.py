@@ -143,8 +143,28 @@ def test_a_caller_is_not_guessed_from_stale_frames_nor_a_call_disturbed_to_find_
     assert (functions(thread), thread["stackend"]) == (["epoll_wait", "with_alloca"], "no_unwind_info")
 
 
-def test_a_running_thread_is_held_and_goes_on(stuck):
+def test_a_running_thread_is_sampled_and_not_stopped(stuck, perf_events):
     with started(stuck(), "spin") as process:
+        tid = wait_until(lambda: tids_of(process.pid)[1:])[0]
+        wait_until_it_has_run(tid, 2)
+        thread = Snapshot(process.pid)[tid]
+    assert (thread["state"], thread["stackend"], thread["held_ns"]) == ("R", "whole", None)
+    assert "spin" in functions(thread)
+
+
+@pytest.mark.parametrize("depth", ["shallow", "deep"])
+def test_no_transfer_is_cut_short(stuck, depth):
+    with started(stuck(), "transfers", depth) as process:
+        assert [process.stdout.readline() for _ in range(3)] == ["moved\n"] * 3
+        for _ in range(8):
+            seen = Snapshot(process.pid)
+            assert [seen[name]["held_ns"] for name in ("pipe", "socket", "receive")] == [None] * 3
+            assert "write_much" in functions(seen["pipe"]) and "receive_much" in functions(seen["receive"])
+        assert process.poll() is None, process.stdout.read()
+
+
+def test_a_running_thread_is_held_and_goes_on(stuck):
+    with started(stuck(), "spin", "deep") as process:
         tid = wait_until(lambda: tids_of(process.pid)[1:])[0]
         wait_until_it_has_run(tid, 2)
         thread = Snapshot(process.pid)[tid]
@@ -154,7 +174,7 @@ def test_a_running_thread_is_held_and_goes_on(stuck):
 
 
 def test_a_stop_makes_no_call_fail_and_loses_no_signal(stuck):
-    with started(stuck(), "restless") as process:
+    with started(stuck(), "restless", "deep") as process:
         wait_until(lambda: len(tids_of(process.pid)) == 3)
         for _ in range(8):
             assert Snapshot(process.pid)[process.pid]["state"] in "RSD"
@@ -167,7 +187,7 @@ def test_a_stop_makes_no_call_fail_and_loses_no_signal(stuck):
 @pytest.mark.unsanitized(reason="the leak check cannot run under strace")
 @pytest.mark.parametrize("request_number", [2, 3, 4], ids=["seized", "stopped", "read"])
 def test_the_process_goes_on_if_perfly_is_killed(stuck, request_number):
-    with started(stuck(), "spin") as process:
+    with started(stuck(), "spin", "deep") as process:
         tid = wait_until(lambda: tids_of(process.pid)[1:])[0]
         wait_until_it_has_run(tid, 2)
         kill = ["-f", "-o", "log", "-e", "trace=ptrace", "-e", f"inject=ptrace:signal=KILL:when={request_number}"]
@@ -219,13 +239,16 @@ def test_a_pool_is_one_group_and_a_process_is_found_by_its_name(stuck):
     assert result.stdout.count(" await_work  ") == 1 and result.stderr == ""
 
 
-def test_a_debugger_keeps_only_running_threads_from_being_read(stuck):
-    with started(tool("strace"), "-f", "-o", "log", stuck(), "spin") as process:
-        pid = int(wait_until(lambda: re.search(r"(\d+) +pause", os.path.exists("log") and open("log").read() or ""))[1])  # noqa: SIM115
-        wait_until_it_has_run(tids_of(pid)[1], 2)
-        wait_until(lambda: status_of(pid)[0] == "S")
+def test_a_debugger_keeps_only_running_threads_of_a_runtime_from_being_read():
+    script = "import os, threading\ndef spin():\n  print(os.getpid(), flush=True)\n  while True: pass\n"
+    script += "threading.Thread(target=spin).start()\nos.read(0, 1)"
+    with started(tool("strace"), "-f", "-o", "log", "/usr/bin/python3", "-S", "-c", script) as process:
+        pid = int(process.stdout.readline())
+        wait_until(lambda: proc(pid, "syscall").startswith("0 0x0 ") and status_of(pid)[0] == "S")
+        [spinner] = set(tids_of(pid)) - {pid}
+        wait_until_it_has_run(spinner, 2)
         seen = Snapshot(pid)
-    assert "main" in functions(seen[pid]) and seen["spin"]["stack"] == []
+    assert functions(seen[pid], "python") == ["<module>"] and seen[spinner]["stack"] == []
     assert f"because strace ({process.pid}) traces them" in seen.notes
 
 

@@ -40,10 +40,19 @@ pthread_mutex_t robust, inheriting;
 int lookalike[10] = {2, 0, 0, 1};
 std::atomic<long> progress;
 
+bool is_deep;
+
+// More than a sample has of a stack.
+KEPT void below_large_frame(const std::function<void()>& body) {
+  volatile char padding[100000] = {};
+  body();
+  progress += padding[0];
+}
+
 static void start(const char* name, const std::function<void()>& body) {
   std::thread([=] {
     pthread_setname_np(pthread_self(), name);
-    body();
+    is_deep ? below_large_frame(body) : body();
   }).detach();
 }
 
@@ -191,6 +200,36 @@ KEPT void raise_signals() {
   }
 }
 
+// Each call moves far more than fits, so it is nearly always partly done.
+constexpr long kTransferSize = 4 << 20;
+
+static void check_transfer(long result, bool is_first) {
+  if (result != kTransferSize) never_returns(result);
+  if (is_first) dprintf(1, "moved\n");
+}
+
+KEPT void write_much(int descriptor) {
+  const std::string data(kTransferSize, 'x');
+  for (bool is_first = true;; is_first = false) check_transfer(write(descriptor, data.data(), kTransferSize), is_first);
+}
+
+KEPT void receive_much(int descriptor) {
+  std::string data(kTransferSize, 0);
+  for (bool is_first = true;; is_first = false)
+    check_transfer(recv(descriptor, data.data(), kTransferSize, MSG_WAITALL), is_first);
+}
+
+static void transfers() {
+  static int ends[2], sockets[2];
+  if (pipe(ends) || socketpair(AF_UNIX, SOCK_STREAM, 0, sockets)) abort();
+  start("pipe", [] { write_much(ends[1]); });
+  start("drain", [] {
+    for (char part[4096]; read(ends[0], part, sizeof part) > 0;) ++progress;
+  });
+  start("socket", [] { write_much(sockets[0]); });
+  start("receive", [] { receive_much(sockets[1]); });
+}
+
 // The parent of a vfork sleeps uninterruptibly, here until the input ends.
 KEPT void in_vfork() {
   char byte = 0;
@@ -203,8 +242,10 @@ KEPT void await_work() {
   work_arrived.wait(lock, [] { return false; });
 }
 
-int main(int /*count*/, char** words) {
+int main(int word_count, char** words) {
   const std::string scene = words[1];
+  is_deep = words[word_count - 1] == std::string("deep");
+  if (scene == "transfers") transfers();
   if (scene == "deadlock") deadlock();
   if (scene == "locks") locks();
   if (scene == "calls") calls();
