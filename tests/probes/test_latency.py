@@ -152,6 +152,42 @@ def test_a_start_without_an_end_does_not_make_later_calls_recursive(tmp_path):
     assert (counts(row), row["total_ns"]) == ({"returned": 2000, "open": 1}, 6000)
 
 
+def test_any_number_of_calls_lie_inside_one_that_returns(tmp_path):
+    """A start that never ends, then a call with 3,000 in it, of which each has one more."""
+    inner = [
+        (100 + 10 * n + late, name, n, 0, 1)
+        for n in range(3000)
+        for late, name in ((0, "start"), (1, "start"), (3, "done"), (5, "done"))
+    ]
+    calls = Calls(with_stack=False).add((5, "start", 0, 0, 1), (10, "start", 9999, 0, 1), *inner)
+    read = calls.add((40010, "done", 0, 0, 1)).read(tmp_path)
+    [row] = latency(*read)["rows"]
+    assert (counts(row), row["total_ns"]) == ({"returned": 6001, "recursive": 6000, "open": 1}, 40000)
+    lines = perfly("script", "--json", "-e", "call", "-F", "depth,duration_ns", "--where", "depth > 0", *read).stdout
+    found = [(call["depth"], call["duration_ns"]) for call in map(json.loads, lines.splitlines())]
+    assert found == [(2, 2), (1, 5)] * 3000
+    deepest = latency(*read, "--where", "depth == 2", "--slowest", 3000)["slowest"]
+    assert [call["args"]["id"] for call in deepest] == list(range(3000))
+
+
+def test_held_calls_keep_their_text_and_their_stacks(tmp_path):
+    recording = builder.Recording()
+    fields = [("unsigned short common_type", 0, 2, False), ("char query[8]", 8, 8, False)]
+    start, done = (
+        recording.tracepoint(f"job:{name}", builder.format_file(name, number, fields))
+        for number, name in enumerate(["start", "done"], 1)
+    )
+    start.sample_type |= builder.CALLCHAIN
+    for n, event in enumerate([start] + [start, done] * 600):
+        chain = {"callchain": [0x1000] * (n % 5 + 1)} if event is start else {}
+        recording.sample(
+            event, pid=1, tid=1, time=n + 1, raw=struct.pack("<H6x8s4x", event.config, b"q%d" % n), **chain
+        )
+    slowest = latency("-i", recording.write(tmp_path / "perf.data"), "--slowest", 601)["slowest"]
+    found = [(call["args"]["query"], len(call["stack"])) for call in slowest[1:]]
+    assert found == [(f"q{n}", n % 5 + 1) for n in range(1, 1200, 2)]
+
+
 def test_a_key_pairs_across_threads(tmp_path):
     calls = Calls(with_stack=False).add(
         (10, "start", 7, 0, 1), (20, "start", 8, 0, 1), (50, "done", 7, 0, 2), (55, "done", 8, 0, 3)

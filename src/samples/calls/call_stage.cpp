@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "perfdata/side_band.h"
+#include "samples/calls/held_calls.h"
 #include "samples/interval.h"
 #include "samples/kernel/stage_parts.h"
 #include "tracepoint/format.h"
@@ -14,7 +15,6 @@ namespace perfly::samples {
 namespace {
 
 constexpr size_t kMostOpenCalls = 1 << 14;  // of one thread and function
-constexpr size_t kMostHeldCalls = 1 << 10;  // directly inside one call
 // A return probe fires after `ret` has taken its address from the stack, or before.
 constexpr uint64_t kReturnAddressSize = 8;
 
@@ -77,8 +77,13 @@ class CallStage final : public session::Stage {
     uint64_t waited_before;
     // A later call was further out. It may yet return, from a stack of its own as a coroutine does.
     bool seems_left = false;
-    // Without a stack pointer, only its own return shows that it was not left before these calls, which have returned.
-    std::vector<Interval> inner = {};
+    size_t held_before = 0;  // how many calls its lane held when it began
+  };
+  // The calls of one kind in one thread, or with one key. Without a stack pointer, only a call's return shows that it
+  // was not left before the next began. So those that return inside it are held, with the depth that they have at most.
+  struct LaneCalls {
+    std::vector<OpenCall> open;
+    HeldCalls held;
   };
   struct Waiting {
     uint64_t total = 0, since = 0;
@@ -142,7 +147,7 @@ class CallStage final : public session::Stage {
     return raw(tid) != 0 ? static_cast<uint32_t>(raw(tid)) : uint64_t{1} << 32 | static_cast<uint32_t>(cpu);
   }
 
-  std::vector<OpenCall>& lane_of(uint32_t kind, const tracepoint::Field* key) {
+  LaneCalls& lane_of(uint32_t kind, const tracepoint::Field* key) {
     return lanes_[{kind, key != nullptr ? number_of(key) : thread_key(view_.thread().tid, view_.head().cpu)}];
   }
 
@@ -188,7 +193,8 @@ class CallStage final : public session::Stage {
 
   void begin(uint32_t index, session::Batch& batch) {
     const Kind& kind = kinds_[index];
-    std::vector<OpenCall>& lane = lane_of(index, kind.begin_key);
+    LaneCalls& calls = lane_of(index, kind.begin_key);
+    std::vector<OpenCall>& lane = calls.open;
     const uint64_t stack =
         kind.begin_frame != nullptr ? number_of(kind.begin_frame) + kReturnAddressSize : number_of(kind.begin_stack);
     if (view_.head().period == 0 && view_.has(perfdata::sample_bit::kPeriod)) {
@@ -197,9 +203,7 @@ class CallStage final : public session::Stage {
     }
     if (stack != 0) note_stack(lane, stack, batch);
     // A key names one call at a time.
-    if (lane.size() >= (kind.begin_key != nullptr ? 1 : kMostOpenCalls)) {
-      for (OpenCall& call : std::exchange(lane, {})) emit(std::move(call), CallEnding::Unwound, batch);
-    }
+    if (lane.size() >= (kind.begin_key != nullptr ? 1 : kMostOpenCalls)) close(calls, CallEnding::Unwound, batch);
     session::MadeSample sample = new_call(kind);
     read_arguments(kind, sample);
     const auto outer =
@@ -208,11 +212,13 @@ class CallStage final : public session::Stage {
     sample.declared[kCallDepth] =
         unsigned_value(outer != lane.rend() ? outer->sample.declared[kCallDepth].integer + 1 : 0);
     lane.push_back({{std::move(sample)}, stack, has_switches_ ? waited(view_.thread().tid, view_.item().time) : 0});
+    lane.back().held_before = calls.held.size();
   }
 
   void end(uint32_t index, session::Batch& batch) {
     const Kind& kind = kinds_[index];
-    std::vector<OpenCall>& lane = lane_of(index, kind.end_key);
+    LaneCalls& calls = lane_of(index, kind.end_key);
+    std::vector<OpenCall>& lane = calls.open;
     const uint64_t stack = number_of(kind.end_stack);
     const auto found = std::find_if(lane.rbegin(), lane.rend(), [&](const OpenCall& call) {
       return stack == 0 || stack - call.stack <= kReturnAddressSize;
@@ -223,15 +229,17 @@ class CallStage final : public session::Stage {
     if (kind.result != nullptr && kind.result->is_integer())
       found->sample.declared[kCallResult] = signed_value(static_cast<int64_t>(number_of(kind.result)));
     if (kind.end_stack != nullptr) take_chain(kind, found->sample);
-    for (Interval& inner : found->inner) inner.sample.declared[kCallDepth] = unsigned_value(lane.rend() - found);
-    OpenCall* outer = found->stack == 0 && std::next(found) != lane.rend() ? &*std::next(found) : nullptr;
-    emit(std::move(*found), CallEnding::Returned, batch, view_.item().time, outer);
+    const size_t outer_calls = lane.rend() - found - 1;
+    const bool is_held = found->stack == 0 && outer_calls != 0;
+    if (is_held) found->sample.declared[kCallDepth] = unsigned_value(outer_calls);
+    OpenCall call = std::move(*found);
     lane.erase(std::prev(found.base()));
+    if (lane.empty()) release_held(calls, batch);
+    emit(std::move(call), CallEnding::Returned, batch, view_.item().time, is_held ? &calls.held : nullptr);
     if (lane.empty() && kind.end_key != nullptr) lanes_.erase({index, number_of(kind.end_key)});
   }
 
-  void emit(OpenCall&& call, CallEnding ending, session::Batch& batch, uint64_t end = 0, OpenCall* outer = nullptr) {
-    release_inner(call, batch);
+  void emit(OpenCall&& call, CallEnding ending, session::Batch& batch, uint64_t end = 0, HeldCalls* held = nullptr) {
     Interval& interval = call;
     std::vector<Value>& values = interval.sample.declared;
     values[kCallEnding] = text_value(kCallEndingWords[raw(ending)]);
@@ -247,15 +255,20 @@ class CallStage final : public session::Stage {
       }
     }
     interval.sample.values.raw = {};
-    if (outer == nullptr) return deliver(std::move(interval), batch);
-    // A start whose end never comes, as that of a query that fails, must not hold all later calls.
-    if (outer->inner.size() == kMostHeldCalls) release_inner(*outer, batch);
-    outer->inner.push_back(std::move(interval));
+    held != nullptr ? held->add(std::move(interval), held_file_) : deliver(std::move(interval), batch);
   }
 
-  void release_inner(OpenCall& call, session::Batch& batch) {
-    for (Interval& inner : call.inner) deliver(std::move(inner), batch);
-    call.inner.clear();
+  // The calls that are still open will not return, so no other lies inside them.
+  void release_held(LaneCalls& calls, session::Batch& batch) {
+    if (calls.held.size() == 0) return;
+    size_t released = 0, left_open = 0;
+    std::exchange(calls.held, {}).release(held_file_, [&](Interval&& call) {
+      while (left_open < calls.open.size() && calls.open[left_open].held_before <= released) ++left_open;
+      uint64_t& depth = call.sample.declared[kCallDepth].integer;
+      depth -= std::min<uint64_t>(depth, left_open);
+      ++released;
+      deliver(std::move(call), batch);
+    });
   }
 
   void deliver(Interval&& interval, session::Batch& batch) {
@@ -266,8 +279,9 @@ class CallStage final : public session::Stage {
     for_consumer_.made.clear();
   }
 
-  void close(std::vector<OpenCall>& lane, CallEnding ending, session::Batch& batch) {
-    for (OpenCall& call : lane) {
+  void close(LaneCalls& calls, CallEnding ending, session::Batch& batch) {
+    release_held(calls, batch);
+    for (OpenCall& call : std::exchange(calls.open, {})) {
       const CallEnding own = call.seems_left ? CallEnding::Unwound : ending;
       emit(std::move(call), own, batch, last_time_);
     }
@@ -309,7 +323,8 @@ class CallStage final : public session::Stage {
   std::deque<Kind> kinds_;                // samples point to their names
   std::vector<std::vector<Role>> roles_;  // by event; ends come first
   std::vector<std::pair<std::string, ValueType>> arguments_;
-  absl::flat_hash_map<Lane, std::vector<OpenCall>> lanes_;
+  absl::flat_hash_map<Lane, LaneCalls> lanes_;
+  HeldCallFile held_file_;
   absl::flat_hash_map<Tid, Waiting> waiting_;
   bool has_switches_ = false;
   uint64_t last_time_ = 0;
