@@ -8,7 +8,7 @@
 namespace perfly::script {
 
 SampleContext::SampleContext(session::Session& session, const ScriptOptions& options)
-    : options_(options), view_(session) {
+    : options_(options), view_(session), instructions_(session.header().arch) {
   print_context_.tracing = session.header().tracing.get();
   print_context_.kernel_symbol = [this](uint64_t address) {
     return find_kernel_symbol(resolver(), view_.item(), address);

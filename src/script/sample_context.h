@@ -3,9 +3,9 @@
 
 #include <span>
 
+#include "samples/instruction_reader.h"
 #include "samples/sample_view.h"
 #include "script/line.h"
-#include "script/sampled_instruction.h"
 
 namespace perfly::script {
 
@@ -25,7 +25,7 @@ class SampleContext {
   const session::Frame& sampled_frame(const ScriptLine& line);
   const session::Frame& branch_frame(const ScriptLine& line, Address address);
   std::span<const session::StackFrame> stack();
-  SampledInstruction instruction(bool with_text) { return instructions_.read(view_, with_text); }
+  samples::SampledInstruction instruction(bool with_text) { return instructions_.read(view_, with_text); }
   void write_trace(const ScriptLine& line, TextBuffer& out);
   void count_invalid_field(const ScriptLine& line);
 
@@ -33,7 +33,7 @@ class SampleContext {
   const ScriptOptions& options_;
   samples::SampleView view_;
   tracepoint::PrintContext print_context_;
-  InstructionReader instructions_;
+  samples::InstructionReader instructions_;
 };
 
 }  // namespace perfly::script

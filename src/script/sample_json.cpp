@@ -129,11 +129,11 @@ void SampleJson::write_frame(const session::StackFrame& entry, ScriptFields fiel
 }
 
 void SampleJson::write_instruction(ScriptFields fields, JsonWriter& json) {
-  const SampledInstruction instruction = context_.instruction(fields.has(ScriptField::Disassembly));
+  const samples::SampledInstruction instruction = context_.instruction(fields.has(ScriptField::Disassembly));
   if (fields.has(ScriptField::InstructionLength))
     instruction.bytes.empty() ? json.key("insnlen").null() : json.field("insnlen", instruction.bytes.size());
   if (fields.has(ScriptField::InstructionBytes)) format::write_json_name(json, "insn", to_hex(instruction.bytes));
-  if (fields.has(ScriptField::Disassembly)) format::write_json_name(json, "disasm", instruction.text);
+  if (fields.has(ScriptField::Disassembly)) format::write_json_name(json, "disasm", instruction.text());
 }
 
 void SampleJson::write_branches(const ScriptLine& line, JsonWriter& json) {

@@ -203,14 +203,14 @@ void SampleText::write_hardware_fields(const ScriptLine& line, TextBuffer& out) 
 void SampleText::write_instruction(ScriptFields fields, TextBuffer& out) {
   using enum ScriptField;
   if (!fields.has_any({InstructionBytes, InstructionLength, Disassembly})) return;
-  const SampledInstruction instruction = context_.instruction(fields.has(Disassembly));
+  const samples::SampledInstruction instruction = context_.instruction(fields.has(Disassembly));
   if (fields.has(InstructionLength)) out.print(" ilen: {}", instruction.bytes.size());
   if (instruction.bytes.empty()) return;
   if (fields.has(InstructionBytes)) {
     out.append(" insn: ");
     tracepoint::append_hex_bytes(out, instruction.bytes, " ");
   }
-  if (fields.has(Disassembly)) out.print("\t\t{}", instruction.text);
+  if (fields.has(Disassembly)) out.print("\t\t{}", instruction.text());
 }
 
 void SampleText::write_registers(const perfdata::Registers& registers, TextBuffer& out) {

@@ -19,14 +19,10 @@ Ref common_flags(ScriptContext& context) { return common_field(context, "common_
 Ref common_lock_depth(ScriptContext& context) { return common_field(context, "common_lock_depth"); }
 
 Ref sampled_instruction(ScriptContext& context) {
-  constexpr uint64_t kLongestInstruction = 16;
-  const session::Frame& frame = context.view->frame();
-  const Bytes code = frame.object() != nullptr ? frame.object()->code(frame.offset(), kLongestInstruction) : Bytes();
-  if (code.empty()) return Ref::none();
-  if (!context.disassembler) context.disassembler.emplace(context.view->session().header().arch);
-  if (!context.disassembler->problem().empty()) throw Error(ErrorKind::NotFound, context.disassembler->problem());
-  const symbols::Decoded instruction = context.disassembler->decode(code, raw(context.view->head().ip));
-  return instruction.is_valid ? to_python(code.first(instruction.size)) : Ref::none();
+  if (!context.instructions) context.instructions.emplace(context.view->session().header().arch);
+  const samples::SampledInstruction instruction = context.instructions->read(*context.view, false);
+  if (!instruction.problem.empty()) throw Error(ErrorKind::NotFound, std::string(instruction.problem));
+  return instruction.bytes.empty() ? Ref::none() : to_python(instruction.bytes);
 }
 
 symbols::SourceFrame sampled_source(ScriptContext& context) {

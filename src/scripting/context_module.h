@@ -4,16 +4,16 @@
 #include <optional>
 
 #include "annotate/source_files.h"
+#include "samples/instruction_reader.h"
 #include "samples/sample_view.h"
 #include "scripting/libpython.h"
-#include "symbols/disassembler.h"
 
 namespace perfly::scripting {
 
 // What a handler's `context` stands for. It must last as long as the interpreter.
 struct ScriptContext {
   samples::SampleView* view = nullptr;  // null between samples
-  std::optional<symbols::Disassembler> disassembler;
+  std::optional<samples::InstructionReader> instructions;
   std::optional<annotate::SourceFiles> sources;
 };
 

@@ -42,3 +42,4 @@ int main(void) {
 
 typedef long two_longs __attribute__((vector_size(16), may_alias));
 void store_both(two_longs both) { *(two_longs*)&stats = both; }
+int load_int(const int* place) { return *place; }

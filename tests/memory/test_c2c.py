@@ -6,6 +6,8 @@ from support import builder
 from support import memory_scenario as m
 from support.environment import DATA, perfly, run, tool
 
+EXACT = builder.USER | 1 << 14
+
 
 @pytest.fixture
 def made(sharing):
@@ -22,8 +24,9 @@ def report(tmp_path):
 
 
 def update(made, address, tid, times=20, contended=m.LOCAL_HITM, **values):
-    made.access("move", address, contended, tid, times, **values)
-    made.access("move", address, m.L1_STORE, tid, times, **values)
+    """By an instruction that covers four bytes."""
+    for source in (contended, m.L1_STORE):
+        made.access("load_int", address, source, tid, times, **{"mode": EXACT} | values)
 
 
 def tids(threads):
@@ -70,7 +73,7 @@ def test_the_kind_of_sharing(made, report, case):
     expected, uses = SHARINGS[case]
     for tid, offset, sources, times in uses:
         for source in sources:
-            made.access("move", made.at["stats"] + offset, source, tid, times)
+            made.access("load_int", made.at["stats"] + offset, source, tid, times, mode=EXACT)
     assert [line["sharing"] for line in report(made)["lines"]] == [expected]
 
 
@@ -105,7 +108,6 @@ WIDTHS = {
         ("stp q0, q1, [x1]", 32),
     ],
 }
-EXACT = builder.USER | 1 << 14
 
 
 @pytest.mark.parametrize("arch", WIDTHS)
@@ -133,10 +135,23 @@ def test_a_store_of_two_members_at_once_is_a_store_to_both(made, report):
     assert [line["sharing"] for line in report(made)["lines"]] == ["true"]
 
 
-def test_accesses_of_unknown_width_within_a_word_are_not_judged(made, report):
-    update(made, m.HEAP, 11)
-    update(made, m.HEAP + 4, 12)
-    assert [line["sharing"] for line in report(made)["lines"]] == ["unknown"]
+@pytest.mark.parametrize("variable", [m.HEAP, "stats"])
+@pytest.mark.parametrize(("distance", "verdict"), [(0, "true"), (8, "unknown"), (56, "unknown")])
+@pytest.mark.parametrize("lack", ["exact address", "code"])
+def test_an_access_of_unknown_width_may_be_a_vector(made, tmp_path, variable, distance, verdict, lack):
+    start = made.at.get(variable, variable)
+    code, mode = (0x9000, EXACT) if lack == "code" else ("store_both", builder.USER)
+    made.access(code, start, m.L1_STORE, 11, 9, mode=mode)
+    made.access("load_int", start + distance, m.LOCAL_HITM, 12, 9, mode=EXACT)
+    result = perfly("c2c", "report", "--json", "-i", made.write(tmp_path / "perf.data"))
+    assert [line["sharing"] for line in json.loads(result.stdout)["lines"]] == [verdict]
+    assert ("the width of an access" in result.stderr) == (verdict == "unknown")
+
+
+def test_no_width_makes_a_store_reach_what_lies_before_it(made, report):
+    made.access("move", m.HEAP + 8, m.L1_STORE, 11, 9)
+    made.access("load_int", m.HEAP, m.LOCAL_HITM, 12, 9, mode=EXACT)
+    assert [line["sharing"] for line in report(made)["lines"]] == ["false"]
 
 
 def test_arm_is_ranked_by_hits_in_peers(sharing, report):

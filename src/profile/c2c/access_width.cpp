@@ -1,6 +1,6 @@
 #include "profile/c2c/access_width.h"
 
-#include "symbols/elf_file.h"
+#include <algorithm>
 
 namespace perfly::profile {
 namespace {
@@ -13,7 +13,8 @@ uint32_t x86_access_width(std::string_view mnemonic, std::string_view operands) 
   constexpr size_t kNowhere = std::string_view::npos;
   const bool is_masked = operands.find("{k") != kNowhere || mnemonic.find("mask") != kNowhere;
   const size_t end = operands.find(" ptr ");
-  if (is_masked || end == kNowhere || mnemonic.find("gather") != kNowhere) return 0;
+  const bool is_repeated = mnemonic.starts_with("rep");  // "rep movsb" moves whole lines at a time
+  if (is_masked || is_repeated || end == kNowhere || mnemonic.find("gather") != kNowhere) return 0;
   std::string_view size = operands.substr(0, end);
   size.remove_prefix(size.rfind(' ') + 1);
   const auto* found = std::ranges::find(kSizes, size, [](const auto& entry) { return entry.first; });
@@ -43,18 +44,10 @@ uint32_t arm64_access_width(std::string_view mnemonic, std::string_view operands
 uint32_t AccessWidths::of(const Accessor& accessor) {
   if (accessor.has_exact_ip == 0) return 0;
   const auto [found, is_new] = known_.try_emplace(accessor.frame);
-  if (is_new) found->second = decode(*accessor.frame);
-  return found->second;
-}
-
-uint32_t AccessWidths::decode(const session::Frame& frame) {
-  constexpr uint64_t kLongestInstruction = 15;
-  const symbols::Object* object = frame.object();
-  const Bytes code = object != nullptr ? object->code(frame.offset(), kLongestInstruction) : Bytes{};
-  if (code.empty()) return 0;
-  const Arch arch = object->elf() != nullptr ? object->elf()->arch() : arch_;
-  const symbols::Decoded decoded = disassemblers_.try_emplace(arch, arch, true).first->second.decode(code, 0);
-  return (arch == Arch::Arm64 ? arm64_access_width : x86_access_width)(decoded.mnemonic, decoded.operands);
+  if (!is_new) return found->second;
+  const samples::SampledInstruction instruction = instructions_.read(*accessor.frame, accessor.ip);
+  const auto width_of = instruction.arch == Arch::Arm64 ? arm64_access_width : x86_access_width;
+  return found->second = width_of(instruction.mnemonic, instruction.operands);
 }
 
 }  // namespace perfly::profile

@@ -3,25 +3,20 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <map>
-
 #include "profile/c2c/access_counter.h"
-#include "symbols/disassembler.h"
+#include "samples/instruction_reader.h"
 
 namespace perfly::profile {
 
 class AccessWidths {
  public:
-  explicit AccessWidths(Arch arch) : arch_(arch) {}
+  explicit AccessWidths(Arch arch) : instructions_(arch, /*intel_syntax=*/true) {}
 
   // 0 if unknown.
   uint32_t of(const Accessor& accessor);
 
  private:
-  uint32_t decode(const session::Frame& frame);
-
-  Arch arch_;
-  std::map<Arch, symbols::Disassembler> disassemblers_;
+  samples::InstructionReader instructions_;
   absl::flat_hash_map<const session::Frame*, uint32_t> known_;
 };
 

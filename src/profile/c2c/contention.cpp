@@ -146,6 +146,10 @@ Contention find_contention(samples::Query& query, const ContentionOptions& optio
     judge_sharing(lines[at].accesses, whole.measure, line);
     add_access_rows(lines[at].accesses, whole, nodes, line);
   });
+  if (std::ranges::any_of(whole.lines, &CacheLine::lacks_widths)) {
+    query.diagnostics().note(
+        "some sharing is unknown because the width of an access is; that takes a precise event, the binary and LLVM");
+  }
   if (whole.stacks) {
     for (const auto& counter : counters) counter->hand_over_stacks();
     whole.stacks->profile->set_interval(std::move(*stacks).finish());

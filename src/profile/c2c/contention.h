@@ -90,7 +90,8 @@ struct CacheLine {
   std::vector<AccessRow> rows;  // those that write or contend
   std::vector<LineOffset> offsets;
   SharingCounts sharing;
-  uint64_t period = 0;  // of its stacks
+  uint64_t period = 0;        // of its stacks
+  bool lacks_widths = false;  // some loads are unknown for that reason alone
 };
 
 struct Contention {

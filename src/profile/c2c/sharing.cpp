@@ -10,8 +10,8 @@
 //     loads a                 stores a once,      false: the line moves because of b
 //                             and b often
 //
-// Where neither the instruction nor the member is known, an access may be a byte or a word. A load is judged both ways,
-// and is unknown if they disagree.
+// Without its instruction, an access may be a byte, or a vector that covers the rest of the line. Its member does not
+// tell, since compilers copy several at once. A load is judged both ways, and is unknown if they disagree.
 #include <algorithm>
 #include <map>
 #include <ranges>
@@ -87,11 +87,9 @@ class LineUse {
 
 // The least that an access uses, and the most.
 std::array<Extent, 2> extents_of(const LineAccess& each, std::optional<int64_t> member_start) {
-  constexpr uint64_t kWord = 8;
   const auto offset = static_cast<int64_t>(each.offset);
   const Extent least{member_start.value_or(offset), offset + std::max<int64_t>(each.width, 1)};
-  if (each.width != 0 || member_start) return {least, least};
-  return {least, {offset, offset + (int64_t{1} << std::countr_zero(each.offset | kWord))}};
+  return {least, each.width != 0 ? least : Extent{least.start, INT64_MAX}};
 }
 
 void count_thread(std::vector<ThreadAccesses>& threads, const LineAccess& each) {
@@ -151,7 +149,10 @@ void judge_sharing(std::span<LineAccess> accesses, ContentionMeasure measure, Ca
     counts.add(each.accessor->kind, each.access->samples);
     const auto [least, most] = extents_of(each, member_starts[at]);
     Cause cause = least_use.cause_of(least, each);
-    if (cause != most_use.cause_of(most, each)) cause = &SharingCounts::unknown;
+    if (cause != most_use.cause_of(most, each)) {
+      cause = &SharingCounts::unknown;
+      line.lacks_widths = true;
+    }
     line.offsets[at].sharing.*cause += contention_in(counts, measure);
     line.sharing.*cause += contention_in(counts, measure);
   }
