@@ -152,18 +152,46 @@ def test_a_trace_without_time_stamps_waits_for_the_maps(tmp_path):
     assert counts(recording.write(tmp_path / "data"), "dso", "--itrace=i1i") == {"library": 1}
 
 
+def names(path):
+    lines = perfly("script", "--itrace=i1i", "-F", "comm,ip,dso", "-i", path).stdout.splitlines()
+    return [(line.split()[0], line.split()[-1].strip("()")) for line in lines]
+
+
 @pytest.mark.parametrize("per_cpu", [False, True])
-def test_without_time_stamps_each_program_keeps_its_operations(tmp_path, per_cpu):
-    recording, unmapped = started(per_cpu=per_cpu, timed=False), CODE + 0x9000
-    addresses = [CODE, unmapped, KERNEL_CODE, CODE + 4, CODE + 0x2000, KERNEL_CODE, CODE]
-    recording.trace([record(pc, context=10) for pc in addresses], tid=-1 if per_cpu else 10)
+def test_without_time_stamps_an_operation_has_the_names_that_are_certain(tmp_path, per_cpu):
+    only_old, only_new, library, unknown = CODE + 0x8000, CODE + 0x2000, CODE + 0x10000, "[unknown]"
+    expected = [
+        (CODE, "app", "/no/app"),
+        (KERNEL_CODE, "app", "[kernel.kallsyms]"),
+        (only_old, "app", "/no/plugin"),
+        (KERNEL_CODE, unknown, "[kernel.kallsyms]"),
+        (CODE, unknown, unknown),
+        (library, unknown, "/no/library"),
+        (only_new, "next", "/no/next"),
+        (KERNEL_CODE, "next", "[kernel.kallsyms]"),
+        (CODE, "next", "/no/next"),
+    ]
+    recording = started(per_cpu=per_cpu, timed=False)
+    recording.mmap(10, only_old, 0x1000, "/no/plugin")
+    recording.mmap(10, library, 0x1000, "/no/library")
+    for part in (expected[:2], expected[2:]):
+        recording.trace([record(pc, context=10) for pc, *_ in part], tid=-1 if per_cpu else 10)
     recording.comm(10, "next", is_exec=True)
     recording.mmap(10, CODE, 0x3000, "/no/next")
+    recording.mmap(10, library, 0x1000, "/no/library")
     recording.exit(10)
     path = recording.write(tmp_path / "data")
-    assert counts(path, "comm", "--itrace=i1i") == {"app": 4, "next": 3}
-    by_object = counts(path, "dso", "--itrace=i1i")
-    assert (by_object["app"], by_object["next"]) == (2, 2)
+    assert names(path) == [row[1:] for row in expected]
+    assert counts(path, "comm", "--itrace=i1i") == {"app": 3, unknown: 3, "next": 3}
+    assert "before or after an exec" in perfly("report", "-i", path).stderr
+
+
+def test_without_time_stamps_a_thread_keeps_the_program_that_it_ended_in(tmp_path):
+    recording = started(timed=False)
+    recording.trace([record(CODE, context=11)])
+    recording.comm(10, "next", is_exec=True)
+    recording.mmap(10, CODE, 0x1000, "/no/next")
+    assert names(recording.write(tmp_path / "data")) == [("app-worker", "/no/app")]
 
 
 def test_without_contexts_or_switches_the_thread_is_said_to_be_unsure(tmp_path):

@@ -1,9 +1,15 @@
-// The programs that threads ran before an exec, for a trace without times. Nothing in such a trace marks the exec, so
-// an operation counts for the earlier program until one comes whose address only a later one has as code.
+// Which of its thread's programs an operation belongs to, in a trace without times. Nothing in such a trace marks an
+// exec, but it lies somewhere between the last address that only the old program has as code and the first that only
+// the new one has. What runs in between gets only the names that both would give it:
+//
+//     code of     old   both   old   kernel   both   new   both
+//     counts for  old   old    old   ?        ?      new   new
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
+#include <span>
 #include <vector>
 
 #include "itrace/running_threads.h"
@@ -12,40 +18,52 @@ namespace perfly::itrace::spe {
 
 class EarlierPrograms {
  public:
-  // How many of each thread's programs one buffer has left behind.
-  using Progress = absl::flat_hash_map<const session::Task*, size_t>;
+  // One thread's way through its programs, in one buffer. Its operations there are numbered from 1.
+  struct Course {
+    uint64_t foreseen = 0, taken = 0;
+    std::vector<uint64_t> last_within;  // for each program, the last operation that can be of no later one
+    size_t first_program = 0;           // the earliest that the next can be of
+  };
+  using Courses = absl::flat_hash_map<const session::Task*, Course>;
 
-  // The thread as it was just before an exec. One without maps, such as perf's launcher, can name nothing.
-  void add(const ThreadPtr& thread) {
-    if (thread->space.last_starting_by(Address{UINT64_MAX}) != nullptr) programs_[thread->task].push_back(thread);
-  }
+  // For each record, before `threads` has it.
+  void note(const session::Item& record, RunningThreads& threads);
+  bool empty() const { return programs_.empty(); }
 
-  // The thread as it was for a buffer's next operation, or null for the latest. One in the kernel stays with the
-  // program before it.
-  const ThreadPtr* thread_at(const ThreadPtr& latest, Address pc, bool is_user, Progress& progress) const {
-    const auto found = programs_.find(latest->task);
-    if (found == programs_.end()) return nullptr;
-    for (size_t& left = progress[latest->task]; left < found->second.size(); ++left) {
-      const ThreadPtr& earlier = found->second[left];
-      if (!is_user || has_code(*earlier, pc) || !has_later_code(found->second, left, *latest, pc)) return &earlier;
-    }
-    return nullptr;
-  }
+  // Each of a buffer's operations is given to this first, and then, when all have been, to `thread_at`.
+  void foresee(const ThreadPtr& latest, Address pc, Courses& courses) const;
+  // The thread as it was for the operation. The reference holds until the next call.
+  const ThreadPtr& thread_at(const ThreadPtr& latest, Address pc, Courses& courses);
+  // Whether some operation could have been of several programs.
+  bool has_been_unsure() const { return !unsure_.empty(); }
 
  private:
-  static bool has_code(const session::Thread& thread, Address pc) {
-    const session::Mapping* mapping = thread.space.find(pc);
-    return mapping != nullptr && mapping->executable;
-  }
-  static bool has_later_code(const std::vector<ThreadPtr>& programs, size_t current, const session::Thread& latest,
-                             Address pc) {
-    for (size_t later = current + 1; later < programs.size(); ++later) {
-      if (has_code(*programs[later], pc)) return true;
-    }
-    return has_code(latest, pc);
-  }
+  // What a program has mapped itself: a thread's own space keeps the old mappings after an exec. Null for the first.
+  using OwnCode = std::shared_ptr<session::AddressSpace>;
 
-  absl::flat_hash_map<const session::Task*, std::vector<ThreadPtr>> programs_;
+  struct Programs {
+    std::vector<ThreadPtr> earlier;  // the thread as it was just before each exec of its process
+    std::vector<OwnCode> code;       // one more than those, unless another thread's exec has ended it
+
+    size_t size() const { return code.size(); }
+    const ThreadPtr& at(size_t index, const ThreadPtr& latest) const {
+      return index < earlier.size() ? earlier[index] : latest;
+    }
+    bool has_code(size_t index, const ThreadPtr& latest, Address pc) const;
+  };
+  struct Process {
+    absl::flat_hash_set<Tid> threads;
+    OwnCode code;
+  };
+
+  void note_exec(const session::Thread& thread, Process& process, RunningThreads& threads);
+  const ThreadPtr& common_part(std::span<const ThreadPtr* const> candidates, Address pc);
+
+  absl::flat_hash_map<const session::Task*, Programs> programs_;
+  absl::flat_hash_map<Pid, Process> processes_;
+  // By the first candidate, and whether all have its name, and its code.
+  absl::flat_hash_map<std::tuple<ThreadPtr, bool, bool>, ThreadPtr> unsure_;
+  std::vector<const ThreadPtr*> candidates_;
 };
 
 }  // namespace perfly::itrace::spe

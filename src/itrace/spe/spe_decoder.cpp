@@ -65,7 +65,8 @@ class SpeDecoder final : public Decoder {
     Tid last_context = Tid::None;
     ThreadPtr thread;  // of the last operation, if no record has passed since
     uint64_t thread_as_of = 0;
-    EarlierPrograms::Progress progress;
+    EarlierPrograms::Courses courses;
+    bool is_foreseen = false;
   };
   using Turn = std::pair<uint64_t, size_t>;  // a stream's time and its index
 
@@ -73,8 +74,8 @@ class SpeDecoder final : public Decoder {
   bool begin_chunk(Stream& stream);
   void emit(Stream& stream, SampleSink& sink);
   void tell_gaps(Stream& stream, SampleSink& sink);
-  const ThreadPtr& thread_of(Stream& stream);
-  void note_exec(const session::Thread& thread);
+  const ThreadPtr& latest_thread_of(Stream& stream);
+  void foresee_programs(Stream& stream);
   bool decode_timeless(const session::Item* next, SampleSink& sink);
 
   session::Session& session_;
@@ -93,6 +94,7 @@ class SpeDecoder final : public Decoder {
   EarlierPrograms earlier_programs_;
   uint64_t calls_ = 0;
   bool told_guess_ = false;
+  bool has_untimed_streams_ = false;
   perfdata::Sample sample_;
 };
 
@@ -142,6 +144,7 @@ void SpeDecoder::begin(TraceData data, RecordsAround& records, unsigned /*jobs*/
     advance(stream);
     stream.is_timed = stream.is_timed && stream.has_operation && stream.operation.ticks;
     if (stream.is_timed) turns_.emplace(stream.time, streams_.size() - 1);
+    has_untimed_streams_ = has_untimed_streams_ || !stream.is_timed;
   }
 }
 
@@ -174,7 +177,7 @@ void SpeDecoder::advance(Stream& stream) {
 }
 
 // A context packet is right at once, whereas a switch is recorded some way into it.
-const ThreadPtr& SpeDecoder::thread_of(Stream& stream) {
+const ThreadPtr& SpeDecoder::latest_thread_of(Stream& stream) {
   RunningThreads& threads = records_->threads();
   const int32_t cpu = stream.queue->cpu;
   RunningThreads::Cpu running{Pid::None, stream.operation.context};
@@ -191,10 +194,7 @@ const ThreadPtr& SpeDecoder::thread_of(Stream& stream) {
   }
   if (std::exchange(stream.thread_as_of, calls_) != calls_ || stream.thread->tid != running.tid)
     stream.thread = threads.thread(running.pid, running.tid);
-  if (stream.is_timed) return stream.thread;
-  const bool is_user = mode_of(stream.operation) == perfdata::CpuMode::User;
-  const ThreadPtr* earlier = earlier_programs_.thread_at(stream.thread, stream.operation.pc, is_user, stream.progress);
-  return earlier != nullptr ? *earlier : stream.thread;
+  return stream.thread;
 }
 
 void SpeDecoder::tell_gaps(Stream& stream, SampleSink& sink) {
@@ -218,7 +218,9 @@ void SpeDecoder::emit(Stream& stream, SampleSink& sink) {
   const perfdata::EventList& events = session_.header().events;
   const DecodedValues decoded{.follows_gap = stream.follows_damage};
   tell_gaps(stream, sink);
-  const ThreadPtr& thread = thread_of(stream);
+  const ThreadPtr& latest = latest_thread_of(stream);
+  const ThreadPtr& thread =
+      stream.is_timed ? latest : earlier_programs_.thread_at(latest, operation.pc, stream.courses);
   sample_.ip = operation.pc;
   sample_.mode = mode_of(operation);
   sample_.time = stream.time;
@@ -243,25 +245,37 @@ void SpeDecoder::emit(Stream& stream, SampleSink& sink) {
   if (!stream.has_operation) tell_gaps(stream, sink);
 }
 
-void SpeDecoder::note_exec(const session::Thread& thread) {
-  RunningThreads& threads = records_->threads();
-  const auto is_waiting = [](const Stream& stream) { return !stream.is_timed && stream.has_operation; };
-  if (threads.has_seen(thread.tid) && std::ranges::any_of(streams_, is_waiting))
-    earlier_programs_.add(threads.thread(thread.pid, thread.tid));
+// Reads a copy of the stream to its end.
+void SpeDecoder::foresee_programs(Stream& stream) {
+  if (std::exchange(stream.is_foreseen, true) || earlier_programs_.empty()) return;
+  Stream ahead = stream;
+  for (auto found = OperationReader::Found::Operation; found != OperationReader::Found::End || begin_chunk(ahead);
+       found = ahead.reader.next(ahead.operation)) {
+    if (found == OperationReader::Found::Operation)
+      earlier_programs_.foresee(latest_thread_of(ahead), ahead.operation.pc, stream.courses);
+  }
 }
 
 bool SpeDecoder::decode_timeless(const session::Item* next, SampleSink& sink) {
-  if (next != nullptr && next->thread != nullptr && is_exec(*next)) note_exec(*next->thread);
+  if (!has_untimed_streams_) return true;
+  if (next != nullptr && next->thread != nullptr && !next->is_sample())
+    earlier_programs_.note(*next, records_->threads());
   if (next != nullptr && (next->record.type != perfdata::RecordType::Exit || next->thread == nullptr)) return true;
   for (Stream& stream : streams_) {
     // A CPU's trace may have other threads, whose maps are yet to come.
     const bool has_ended = next == nullptr || (stream.queue->cpu < 0 && stream.queue->tid == next->thread->tid);
     if (stream.is_timed || !has_ended) continue;
+    if (stream.has_operation) foresee_programs(stream);
     while (stream.has_operation) {
       if (sink.is_full()) return false;
       emit(stream, sink);
     }
     tell_gaps(stream, sink);
+  }
+  if (next == nullptr && earlier_programs_.has_been_unsure()) {
+    session_.diagnostics().note(
+        "without time stamps, some operations could be from before or after an exec, and lack the names that differ; "
+        "record with ts_enable=1");
   }
   return true;
 }
