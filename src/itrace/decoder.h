@@ -18,6 +18,8 @@ class RecordsAround {
   virtual RunningThreads& threads_ahead() = 0;
   // Has Decoder::foresee called until a record is later than this, or for all that are left.
   virtual void read_past(uint64_t time) = 0;
+  // The same, until something that it has noted there holds.
+  virtual void read_until(const std::function<bool()>& is_enough) = 0;
 
  protected:
   ~RecordsAround() = default;

@@ -20,7 +20,11 @@ void TraceMerger::read_batch() {
 }
 
 void TraceMerger::read_past(uint64_t time) {
-  while (!has_read_all_ && latest_time_ <= time) read_batch();
+  read_until([&] { return latest_time_ > time; });
+}
+
+void TraceMerger::read_until(const std::function<bool()>& is_enough) {
+  while (!has_read_all_ && !is_enough()) read_batch();
 }
 
 const session::Item* TraceMerger::next_record() {

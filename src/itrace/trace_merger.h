@@ -27,6 +27,7 @@ class TraceMerger final : public session::Interleaver, RecordsAround {
   RunningThreads& threads() override { return now_; }
   RunningThreads& threads_ahead() override { return ahead_; }
   void read_past(uint64_t time) override;
+  void read_until(const std::function<bool()>& is_enough) override;
 
   void read_batch();
   const session::Item* next_record();

@@ -1,6 +1,8 @@
 """Traces written packet by packet, for what single steps cannot show: transactions, power, and all that goes wrong."""
 
 import json
+import pathlib
+import re
 import struct
 import subprocess
 
@@ -300,3 +302,44 @@ def test_cycles_inside_a_synchronisation_point_count_once(program):
     file = program.write(("PSB", "within"), *lap * 4)
     cycles = perfly("script", "-i", file, "--itrace=y1i", "-F", "period").stdout.split()
     assert cycles == ["110"] * 4
+
+
+def untimed(program):
+    """A thread that has ended, and whose code is not mapped yet."""
+    recording = TraceRecording(Processor(tsc=False, mtc=False), Setup(cpus=0, timestamps=False))
+    recording.comm(PID, "program")
+    recording.comm(PID, "worker", PID + 1)
+    start = packet(p.PSB), packet(p.PSBEND), *BEGIN[1:]
+    recording.trace(program.encode(*start, "TN", ("TIP_PGD", None)), 0, 0, 0, PID + 1, -1)
+    recording.exit(PID, PID + 1)
+    return recording
+
+
+def test_without_times_code_may_be_told_a_round_after_the_thread_ends(program):
+    recording = untimed(program)
+    recording.round()
+    recording.mmap(PID, 0x401000, 0x1000, str(program.path), 0x1000)
+    recording.comm(PID, "next", is_exec=True)
+    recording.mmap(PID, 0x401000, 0x1000, "/absent/next")
+    assert program.decode(recording.write(program.folder / "perf.data"))[:3] == TO_INDIRECT
+
+
+@pytest.mark.unsanitized(reason="measures memory")
+def test_without_times_later_records_are_not_all_held(program):
+    def peak(rounds):
+        recording = untimed(program)
+        recording.mmap(PID, 0x401000, 0x1000, str(program.path), 0x1000)
+        recording.comm(PID, "program")
+        recording.records += [recording.records[-1]] * 9999
+        recording.round()
+        recording.records += recording.records[-10001:] * rounds
+        command = [PERFLY, "script", "-i", recording.write(program.folder / "perf.data"), "--itrace=b"]
+        # The full pipe holds it soon after the trace.
+        with subprocess.Popen([*command, "--show-task-events", "--jobs", "1"], stdout=subprocess.PIPE) as process:
+            next(line for line in process.stdout if b"branches" in line)
+            status = pathlib.Path(f"/proc/{process.pid}/status").read_text()
+            process.kill()
+        return 1024 * int(re.search(r"VmHWM:\s+(\d+)", status)[1])
+
+    # Each record that is held takes over 40 bytes.
+    assert peak(103) - peak(3) < 10 * 1_000_000

@@ -2,6 +2,7 @@
 
 import collections
 import json
+import re
 
 import pytest
 from support.environment import PERFLY, perfly, run
@@ -133,6 +134,27 @@ def test_real_trace_without_its_code(reference_perf, shared):
         return [line for line in run(decoder, *command).stdout.splitlines() if "hw int" in line or "cbr:" in line]
 
     assert lines(PERFLY) == lines(reference_perf) != []
+
+
+def packet_addresses(dump):
+    """Of perf's dump. A packet has only the bytes that differ from the last address, and its header says how many."""
+    found, last = set(), 0
+    for header, value in re.findall(r": +(\w\w) [\w ]+ (?:TIP|TIP.PG.|FUP) (0x\w+)", dump):
+        bits = {1: 16, 2: 32, 3: 48}[int(header, 16) >> 5]
+        last = (last >> bits << bits if bits < 48 else 0xFFFF << 48 if int(value, 16) >> 47 else 0) | int(value, 16)
+        found.add(last)
+    return found
+
+
+def test_without_code_only_the_places_to_start_again_differ_from_perfs(reference_perf, shared):
+    command = ["script", "-i", shared / "corpus" / "quipper" / "intel_pt-4.14.data"]
+    addresses, branches = packet_addresses(run(reference_perf, *command, "-D").stdout), []
+    for decoder in (PERFLY, reference_perf):
+        lines = run(decoder, *command, "--itrace=b", "-F", "event,flags,ip,addr").stdout.splitlines()
+        rows = [line.split() for line in lines if "branches" in line]
+        assert {int(row[-1], 16) for row in rows if "strt" in row} <= addresses
+        branches.append([row for row in rows if "strt" not in row])
+    assert branches[0] == branches[1] and len(branches[0]) == 5
 
 
 def test_real_trace_is_the_same_from_a_stream(shared):

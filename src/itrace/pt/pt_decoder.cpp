@@ -37,7 +37,12 @@ struct Queue {
   std::unique_ptr<Walk> sampled;            // whose path the sampler has
   PathSampler sampler;
   uint64_t released_until = 0;  // in the stretch that is being sampled
+  // For a thread's trace without times, once the thread has ended: the rounds in which records of its code may yet
+  // come.
+  std::optional<unsigned> rounds_to_wait;
+  Pid ended_in = Pid::None;
 
+  bool knows_all_code() const { return rounds_to_wait == 0U; }
   bool needs_path() const { return !sampled || (sampler.has_ended() && sampled->walker.has_finished()); }
   bool has_ended() const { return needs_path() && walks.empty() && !cutter.has_more(); }
   uint64_t time() const {
@@ -81,6 +86,8 @@ class PtDecoder final : public Decoder {
   void foresee(const session::Item& item, std::optional<int32_t> switched_cpu) override {
     if (switched_cpu) note_switch(*switched_cpu, item.time);
     const RecordType type = item.record.type;
+    if (!is_timed() && (type == RecordType::Exit || type == RecordType::FinishedRound || is_exec(item)))
+      count_rounds(item);
     const bool may_change_threads = type == RecordType::Mmap || type == RecordType::Mmap2 || type == RecordType::Comm ||
                                     type == RecordType::Fork || type == RecordType::Ksymbol;
     if (!may_change_threads || item.thread == nullptr) return;
@@ -119,6 +126,27 @@ class PtDecoder final : public Decoder {
  private:
   bool is_timed() const { return sampling_.settings.is_timed; }
 
+  // Records without times stay as the recorder has read them, one buffer after the other. So what another thread has
+  // mapped may follow an EXIT record, but not by more than the rest of that round and the next.
+  void count_rounds(const session::Item& item) {
+    constexpr unsigned kRoundsOutOfOrder = 2;
+    for (Queue& queue : queues_) {
+      if (item.record.type == RecordType::FinishedRound) {
+        if (queue.rounds_to_wait > 0U) --*queue.rounds_to_wait;
+      } else if (is_exec(item)) {
+        if (queue.rounds_to_wait && item.thread->pid == queue.ended_in) queue.rounds_to_wait = 0;
+      } else if (is_end_of(queue, item) && !queue.rounds_to_wait) {
+        queue.ended_in = item.thread->pid;
+        queue.rounds_to_wait = item.time != 0 ? 0 : kRoundsOutOfOrder;
+      }
+    }
+  }
+
+  // A CPU's trace may go on with other threads, whose code is yet to come.
+  static bool is_end_of(const Queue& queue, const session::Item& exit) {
+    return queue.cpu < 0 && exit.thread != nullptr && exit.thread->tid == queue.tid;
+  }
+
   void note_switch(int32_t cpu, uint64_t time) {
     const Tid running = records_->threads_ahead().cpu(cpu).tid;
     for (Queue* queue : queues_by_cpu_[cpu]) {
@@ -133,7 +161,7 @@ class PtDecoder final : public Decoder {
   }
 
   void note_turn(Queue& queue, uint64_t time, bool is_exec) {
-    if (!queue.cutter.has_more()) return;
+    if (!queue.cutter.has_more() || queue.knows_all_code()) return;
     RunningThreads& threads = records_->threads_ahead();
     if (!is_timed()) return queue.turns.add_timeless(threads.thread(Pid::None, queue.tid), is_exec);
     const RunningThreads::Cpu running = queue.cpu >= 0 ? threads.cpu(queue.cpu) : RunningThreads::Cpu{.tid = queue.tid};
@@ -144,7 +172,7 @@ class PtDecoder final : public Decoder {
   bool decode_timeless(const session::Item* next, SampleSink& sink) {
     if (next != nullptr && (next->record.type != RecordType::Exit || next->thread == nullptr)) return true;
     for (Queue& queue : queues_) {
-      if (next != nullptr && next->thread->tid != queue.tid) continue;
+      if (next != nullptr && !is_end_of(queue, *next)) continue;
       while (!queue.has_ended()) {
         if (sink.is_full()) return false;
         sample(queue, UINT64_MAX, sink);
@@ -192,7 +220,7 @@ class PtDecoder final : public Decoder {
   void start_walk(Queue& queue) {
     Piece piece = queue.cutter.peek();
     const uint64_t end_time = is_timed() ? piece.end_time : UINT64_MAX;
-    records_->read_past(end_time);
+    is_timed() ? records_->read_past(end_time) : records_->read_until([&] { return queue.knows_all_code(); });
     piece.turns = queue.turns.take(piece.start_time, end_time);
     queue.cutter.advance();
     const uint64_t switch_address = find_switch_address(*piece.turns.back().thread);
