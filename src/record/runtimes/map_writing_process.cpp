@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/process_bytes.h"
+#include "record/runtimes/process_memory.h"
 
 namespace perfly::record {
 namespace {
@@ -72,8 +72,7 @@ std::string_view MapWritingProcess::prologue_of(RequestedMap::Code& code) const 
 }
 
 std::string MapWritingProcess::read(uint64_t address, uint64_t size) const {
-  const std::string bytes = read_process_bytes(main_thread_of(pid_), address, size);
-  return bytes.size() == size ? bytes : std::string();
+  return read_whole_extent(main_thread_of(pid_), {address, size});
 }
 
 }  // namespace perfly::record

@@ -5,6 +5,8 @@
 
 #include <cerrno>
 
+#include "base/process_bytes.h"
+
 namespace perfly::record {
 
 int read_process(Pid pid, std::span<const MemoryExtent> extents, std::span<char> into) {
@@ -14,6 +16,12 @@ int read_process(Pid pid, std::span<const MemoryExtent> extents, std::span<char>
   const ssize_t count = process_vm_readv(raw(pid), &ours, 1, theirs.data(), theirs.size(), 0);
   if (count < 0) return errno;
   return static_cast<size_t>(count) == into.size() ? 0 : EFAULT;
+}
+
+std::string read_whole_extent(Tid thread, MemoryExtent extent) {
+  std::string bytes = read_process_bytes(thread, extent.address, extent.size);
+  if (bytes.size() != extent.size) bytes.clear();
+  return bytes;
 }
 
 }  // namespace perfly::record

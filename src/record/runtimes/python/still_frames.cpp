@@ -3,6 +3,7 @@
 #include <absl/hash/hash.h>
 
 #include "base/process_bytes.h"
+#include "record/runtimes/process_memory.h"
 
 namespace perfly::record::python {
 namespace {
@@ -12,10 +13,7 @@ class StillCodeSource final : public CodeSource {
   explicit StillCodeSource(Tid tid) : tid_(tid) {}
 
   std::string chunk(uint64_t /*key*/) override { return {}; }
-  std::string memory(uint64_t address, uint64_t size) override {
-    std::string bytes = read_process_bytes(tid_, address, size);
-    return bytes.size() == size ? bytes : std::string();
-  }
+  std::string memory(uint64_t address, uint64_t size) override { return read_whole_extent(tid_, {address, size}); }
 
  private:
   Tid tid_;
