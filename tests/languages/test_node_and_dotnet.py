@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 from support.capture import NOBODY
-from support.environment import CONDA_FILES, perfly, require, run, tool
+from support.environment import CONDA_FILES, PERFLY, perfly, require, run, tool
 from support.live_stacks import PROGRAMS, frames_in, line_with, path_of, recording, wait_for_paths, whole_paths
 from support.waiting import wait_until
 
@@ -60,10 +60,16 @@ def test_the_environment_can_be_left_alone():
     assert "NODE_OPTIONS" not in recorder.notes and f"`node {OPTIONS}" in recorder.notes
 
 
-def test_node_is_not_made_to_log_to_its_output(root):
+@pytest.mark.parametrize(
+    "script",
+    ["setpriv --reuid {nobody} {node}", "cd closed && {node}", "(cd 'closed'; {node})", "env --chdir=closed {node}"],
+)
+def test_node_is_not_made_to_log_to_its_output(root, script):
     """It does so if it may not write to its folder."""
-    command = [tool("setpriv"), "--reuid", NOBODY, tool("node"), "-p", "6 * 7"]
-    assert perfly("record", "-N", "-g", "-e", "cpu-clock:u", "--", *command).stdout == "42\n"
+    pathlib.Path("closed").mkdir(0o555)
+    bound_by_modes = [tool("setpriv"), "--bounding-set", "-dac_override"]
+    command = ["sh", "-c", script.format(nobody=NOBODY, node=f"{tool('node')} -p 6*7")]
+    assert run(*bound_by_modes, PERFLY, "record", "-N", "-g", "-e", "cpu-clock:u", "--", *command).stdout == "42\n"
 
 
 def test_no_variable_is_told_of_unless_its_runtime_turns_up():

@@ -37,14 +37,38 @@ void V8Logs::remove_from(const FileDescriptor& folder) const {
   }
 }
 
+// With those of a script that one of them holds, as after `sh -c`.
+static std::vector<std::string> words_within(std::span<const std::string> command) {
+  std::string text = join(command, " ");
+  std::ranges::replace_if(
+      text, [](char each) { return std::string_view("\t\n;&|()'\"=").find(each) != std::string_view::npos; }, ' ');
+  const std::vector<std::string_view> words = split(text, ' ');
+  return {words.begin(), words.end()};
+}
+
 std::string obstacle_to_v8_files(std::span<const std::string> command) {
-  constexpr std::array<std::string_view, 6> kChangersOfUser = {"su", "sudo", "runuser", "setpriv", "gosu", "chroot"};
-  const bool changes_user = std::ranges::any_of(
-      command, [&](const std::string& word) { return std::ranges::count(kChangersOfUser, base_name(word)) != 0; });
+  constexpr std::array<std::string_view, 6> kChangersOfUser = {"su", "sudo", "doas", "runuser", "setpriv", "gosu"};
+  constexpr std::array<std::string_view, 4> kSandboxes = {"chroot", "bwrap", "firejail", "nsjail"};
+  constexpr std::array<std::string_view, 7> kChangersOfFolder = {"cd",          "pushd",    "-C",   "--chdir",
+                                                                 "--directory", "--prefix", "--cwd"};
+  const std::vector<std::string> words = words_within(command);
+  std::vector<std::string> folders = {".", "/tmp"};
+  bool changes_user = false;
+  for (size_t index = 0; index < words.size(); ++index) {
+    const std::string_view name = base_name(words[index]);
+    if (std::ranges::count(kSandboxes, name) != 0)
+      return fmt::format("Node.js would need to write files under {}", name);
+    changes_user = changes_user || std::ranges::count(kChangersOfUser, name) != 0;
+    if (index != 0 && std::ranges::count(kChangersOfFolder, words[index - 1]) != 0) folders.push_back(words[index]);
+  }
   struct stat status{};
-  if (access(".", W_OK) != 0 || (changes_user && (stat(".", &status) != 0 || (status.st_mode & S_IWOTH) == 0)))
-    return "Node.js would need to write to the current folder";
-  if (access("/tmp", W_OK) != 0) return "Node.js would need to write to /tmp";
+  for (const std::string& folder : folders) {
+    const bool is_folder = stat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+    if (!is_folder && folder != "." && folder != "/tmp") continue;  // the command may yet make it
+    if (!is_folder || access(folder.c_str(), W_OK) != 0 || status.st_nlink == 0 ||
+        (changes_user && (status.st_mode & S_IWOTH) == 0))
+      return "Node.js would need to write to " + (folder == "." ? "the current folder" : printable(folder));
+  }
 
   constexpr uint64_t kPidsToCome = 1000;
   for (const std::string& name : list_folder("/tmp")) {

@@ -31,7 +31,7 @@ class V8Logs {
 };
 
 // V8 aborts if it cannot make its map, and logs to standard output if it cannot make its log. Gives a clause if either
-// is to be feared for this command.
+// is to be feared for this command, as far as its words tell where and as whom it will run.
 std::string obstacle_to_v8_files(std::span<const std::string> command);
 
 }  // namespace perfly::record
