@@ -12,6 +12,7 @@ size_t LiveStream::read(std::span<uint8_t> buffer) {
 RecordSink LiveStream::keeper() {
   return [this](std::span<const std::string_view> pieces) {
     for (const std::string_view piece : pieces) pending_ += piece;
+    if (extend_round) pending_ += extend_round(pieces);
     pending_ += perfdata::finished_round_record();
   };
 }

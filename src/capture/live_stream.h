@@ -23,6 +23,9 @@ class LiveStream : public perfdata::ByteStream {
   explicit LiveStream(std::shared_ptr<Capture> capture, int round_milliseconds = 50, std::string past = {})
       : capture_(std::move(capture)), round_milliseconds_(round_milliseconds), past_(std::move(past)) {}
 
+  // If set, it is shown each round, and gives records to add to it.
+  std::function<std::string(std::span<const std::string_view>)> extend_round;
+
   size_t read(std::span<uint8_t> buffer) override;
   // Once the header has been read: starts the capture now, if reading has not done so.
   void start();

@@ -17,13 +17,21 @@ void CommandLineCollector::add_comm(const perfdata::CommRecord& comm, uint64_t t
   }
 }
 
+std::string CommandLineCollector::words_of(Pid pid, const Program& program) {
+  if (std::optional<std::string> cached = cache_.find(pid, program.since, program.name)) return std::move(*cached);
+  std::string words = try_read_file(fmt::format("/proc/{}/cmdline", raw(pid))).value_or("");
+  // With another name, it may have gone on to a program that these words belong to.
+  if (words.empty() || try_read_file(fmt::format("/proc/{}/comm", raw(pid))) != program.name + "\n") return {};
+  cache_.add(pid, program.since, program.name, words);
+  return words;
+}
+
 std::string CommandLineCollector::read_round() {
   std::string records;
   for (auto entry = unread_.begin(); entry != unread_.end();) {
     auto& [pid, program] = *entry;
-    const std::string words = try_read_file(fmt::format("/proc/{}/cmdline", raw(pid))).value_or("");
-    // With another name, it may have gone on to a program that these words belong to.
-    const bool is_read = !words.empty() && try_read_file(fmt::format("/proc/{}/comm", raw(pid))) == program.name + "\n";
+    const std::string words = words_of(pid, program);
+    const bool is_read = !words.empty();
     if (is_read) records += perfdata::encode_command_line(pid, program.since, words);
     // The kernel tells of an exec before the new program has its words.
     entry = is_read || std::exchange(program.was_tried, true) ? unread_.erase(entry) : std::next(entry);

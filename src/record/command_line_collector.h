@@ -5,14 +5,18 @@
 #include <string>
 
 #include "perfdata/side_band.h"
+#include "record/command_line_cache.h"
 
 namespace perfly::record {
 
 class CommandLineCollector {
  public:
+  // Each step of the recorder that may pass records on late has a collector, and they share the cache.
+  explicit CommandLineCollector(CommandLineCache& cache) : cache_(cache) {}
+
   // In the order of time.
   void add_comm(const perfdata::CommRecord& comm, uint64_t time);
-  // The records for the programs that have begun since the last call, and are still running.
+  // The records for the programs that have begun since the last call, and are in the cache or still running.
   std::string read_round();
 
  private:
@@ -21,6 +25,9 @@ class CommandLineCollector {
     std::string name;
     bool was_tried = false;
   };
+  std::string words_of(Pid pid, const Program& program);
+
+  CommandLineCache& cache_;
   std::map<Pid, Program> unread_;
 };
 

@@ -64,17 +64,17 @@ void JitCollector::follow_children() {
   for (const auto& [pid, time] : std::exchange(new_children_, {})) follow(pid, time);
 }
 
-std::string JitCollector::read(bool is_last) {
+std::string JitCollector::read(bool is_last, std::optional<uint64_t> live_since) {
   follow_children();
   constexpr uint64_t kMostAtOnce = 4 << 20, kShortestPause = 10'000'000;
   constexpr uint64_t kMostInAll = symbols::RecordedJitFiles::kMostBytes - (16 << 20);
   // Rounds come quickly when the buffers fill, and each look costs a few system calls for each process.
-  if (followed_.empty() || (!is_last && monotonic_time() - last_read_ < kShortestPause * (followed_.size() / 16)))
-    return {};
+  const uint64_t pause = is_last || live_since ? 0 : kShortestPause * (followed_.size() / 16);
+  if (followed_.empty() || monotonic_time() - last_read_ < pause) return {};
   last_read_ = monotonic_time();
 
   std::string records;
-  uint64_t room = kMostAtOnce;
+  uint64_t room = live_since ? kMostInAll : kMostAtOnce;
   for (auto each = followed_.begin(); each != followed_.end() && room != 0;) {
     const bool has_ended = each->is_replaced || ((is_last || each->may_have_ended) && each->process.has_ended());
     const bool is_wanted = wanted_.contains(each->pid) || wanted_.contains(Pid::None);
@@ -84,7 +84,11 @@ std::string JitCollector::read(bool is_last) {
           fmt::format("only the first {} MiB of JIT files are in the recording; keep the files to name the rest",
                       kMostInAll >> 20));
     } else if (is_wanted) {
+      if (live_since)
+        each->process.name_new_code_from(std::max(*live_since, each->first_mapping) + 1,
+                                         forked_from_.contains(each->pid));
       const uint64_t count = each->process.read(records, room, clock_.offset());
+      each->copied += count;
       room -= count;
       copied_ += count;
     }
@@ -93,6 +97,7 @@ std::string JitCollector::read(bool is_last) {
       continue;
     }
     if (is_wanted && !is_over_limit) records += each->process.end_record(has_ended);
+    copied_of_ended_ += each->copied;
     if (!each->is_replaced) current_.erase(each->pid);
     each = followed_.erase(each);
   }

@@ -31,9 +31,12 @@ class JitCollector {
 
   // Records of what has been written meanwhile, as much as can be read without holding up the ring buffers. They must
   // come before the marker of the next round.
-  std::string read_round() { return read(false); }
+  std::string read_round() { return read(false, {}); }
   // Once the recording is over. Call it until it gives nothing.
-  std::string read_rest() { return read(true); }
+  std::string read_rest() { return read(true, {}); }
+  // For a reader that names each sample at once: all that there is. See JitProcess::name_new_code_from.
+  std::string read_live_round(uint64_t end_of_last_round) { return read(false, end_of_last_round); }
+  uint64_t bytes_of_ended_processes() const { return copied_of_ended_; }
 
  private:
   struct Followed {
@@ -41,6 +44,7 @@ class JitCollector {
     JitProcess process;
     uint64_t first_mapping = 0;
     uint64_t last_mapping = 0;
+    uint64_t copied = 0;
     bool may_have_ended = false;
     bool is_replaced = false;  // by an exec, or by another process
   };
@@ -48,12 +52,13 @@ class JitCollector {
   void want(Pid pid);
   Followed& follow(Pid pid, uint64_t time);
   void follow_children();
-  std::string read(bool is_last);
+  std::string read(bool is_last, std::optional<uint64_t> live_since);
 
   const RecordingClock& clock_;
   Diagnostics& diagnostics_;
   uint64_t last_read_ = 0;
   uint64_t copied_ = 0;
+  uint64_t copied_of_ended_ = 0;
   std::list<Followed> followed_;
   absl::flat_hash_map<Pid, Followed*> current_;
   absl::flat_hash_map<Pid, uint64_t> taken_since_;   // for a pid whose earlier program was followed

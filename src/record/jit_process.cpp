@@ -99,22 +99,45 @@ void JitProcess::open_map() {
   if (nanoseconds_of(status.st_mtim) + kTick < start_time_) map_.skip_to_end();
 }
 
+void JitProcess::name_new_code_from(uint64_t time, bool is_forked) {
+  live_time_ = time;
+  map_is_announced_ = map_is_announced_ || is_forked;
+}
+
+void JitProcess::append_lines(std::string_view text, bool starts_again, std::string& records) {
+  const std::string kept = (starts_again ? "\n" : "") + reused_.filter(text, pid_, map_was_read_at_, records);
+  // Even an empty piece tells the reader of a stream that the map will come this way.
+  if (kept.empty() && (map_is_announced_ || map_is_refused_)) return;
+  records += perfdata::encode_jit_file_piece(pid_, since_, {.bytes = as_bytes(kept)});
+  map_is_announced_ = true;
+}
+
+void JitProcess::append_live_lines(std::string_view more, uint64_t time, std::string& records) {
+  constexpr size_t kLongestLine = 64 << 10;
+  const std::string text = unfinished_line_ + std::string(more);
+  const std::string_view lines = std::string_view(text).substr(0, text.rfind('\n') + 1);
+  unfinished_line_ = text.substr(lines.size(), kLongestLine);
+  if (std::exchange(map_is_announced_, true)) {
+    records += encode_lines_as_named_code(lines, pid_, time);
+  } else if (!lines.empty()) {
+    records += perfdata::encode_jit_file_piece(pid_, since_, {.bytes = as_bytes(lines)});
+  }
+}
+
 uint64_t JitProcess::read(std::string& records, uint64_t most, std::optional<int64_t> clock_offset) {
   const uint64_t now = monotonic_time();
   const int before = map_.descriptor().get();
   open_map();
   // A map that is written anew goes on from the old one, whose lines the later ones override.
   const bool starts_again = map_.restart_if_rewritten() || (before >= 0 && before != map_.descriptor().get());
-  std::string text = map_.read_more(most);
+  const std::string text = map_.read_more(most);
   uint64_t count = text.size();
-  if (starts_again) reused_ = {};
-  text = (starts_again ? "\n" : "") + reused_.filter(text, pid_, map_was_read_at_, records);
-  if (count < most && clock_offset) map_was_read_at_ = now + *clock_offset;
-  // Even an empty piece tells the reader of a stream that the map will come this way.
-  if (!text.empty() || (!map_is_announced_ && !map_is_refused_)) {
-    records += perfdata::encode_jit_file_piece(pid_, since_, {.bytes = as_bytes(text)});
-    map_is_announced_ = true;
+  if (starts_again) {
+    reused_ = {};
+    unfinished_line_.clear();
   }
+  live_time_ ? append_live_lines(text, *live_time_, records) : append_lines(text, starts_again, records);
+  if (count < most && clock_offset) map_was_read_at_ = now + *clock_offset;
 
   std::optional<int64_t> own_offset;
   if (clock_offset && clock_lead_) own_offset = *clock_offset - *clock_lead_;

@@ -26,6 +26,10 @@ class JitProcess {
   // Makes the program's files those of the one that follows it, where they were mapped after `time`.
   void hand_over_dumps(JitProcess& next, uint64_t time);
 
+  // Call it before each `read` for a live reader. That keeps the first answer for an address of a map, even if it was
+  // none, and gives a forked child its parent's map. So only what the first `read` finds goes as the map, and nothing
+  // of a child's. Other lines become named code, which holds from `time` on.
+  void name_new_code_from(uint64_t time, bool is_forked);
   // Appends records for what it has written since the last call, and gives how many of its bytes they hold.
   uint64_t read(std::string& records, uint64_t most, std::optional<int64_t> clock_offset);
   // The record that says that nothing more follows.
@@ -43,6 +47,8 @@ class JitProcess {
 
   std::string map_path() const;
   void open_map();
+  void append_lines(std::string_view text, bool starts_again, std::string& records);
+  void append_live_lines(std::string_view more, uint64_t time, std::string& records);
 
   Pid pid_;
   uint64_t since_;
@@ -55,6 +61,8 @@ class JitProcess {
   FollowedFile map_;
   ReusedAddresses reused_;
   uint64_t map_was_read_at_ = 0;  // to its end, by the recording's clock
+  std::optional<uint64_t> live_time_;
+  std::string unfinished_line_;  // for a live reader
   bool map_is_announced_ = false;
   bool map_is_refused_ = false;
   std::vector<Dump> dumps_;

@@ -5,10 +5,12 @@
 #include <memory>
 
 #include "capture/capture.h"
+#include "record/recorder_needs.h"
 
 namespace perfly::record {
 
 // Throws as Capture's constructor does. `diagnostics` must outlive the capture.
-std::shared_ptr<capture::Capture> open_capture(const capture::CaptureOptions& options, Diagnostics& diagnostics);
+std::shared_ptr<capture::Capture> open_capture(const capture::CaptureOptions& options, Diagnostics& diagnostics,
+                                               RecorderNeeds needs = {});
 
 }  // namespace perfly::record

@@ -1,5 +1,7 @@
 #include "record/record_survey.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 #include "perfdata/sample.h"
@@ -9,8 +11,15 @@
 
 namespace perfly::record {
 
-RecordSurvey::RecordSurvey(const perfdata::Description& description, Diagnostics& diagnostics)
-    : jit_files_(clock_, diagnostics) {
+static bool may_hold_jit_code(const perfdata::MmapRecord& map) {
+  if (!map.path.starts_with('/')) return map.path != "[vdso]" && map.path != "[vsyscall]";
+  return map.path == "//anon" || map.path == "/dev/zero" || map.path.ends_with(" (deleted)") ||
+         (map.flags & MAP_SHARED) != 0;
+}
+
+RecordSurvey::RecordSurvey(const perfdata::Description& description, CommandLineCache& command_lines,
+                           Diagnostics& diagnostics, Reader reader)
+    : is_live_(reader == Reader::Live), jit_files_(clock_, diagnostics), command_lines_(command_lines) {
   for (const perfdata::DescribedEvent& described : description.events) {
     perfdata::Event& event = events_.add(described.attr);
     for (const uint64_t id : described.ids) events_.add_id(event, id);
@@ -51,10 +60,11 @@ void RecordSurvey::apply_change(const perfdata::Record& record, uint64_t time) {
     if (!map.executable && !is_dump) return;
     const auto known = parents_.find(map.pid);
     const Pid parent = known == parents_.end() ? Pid::None : known->second;
-    if (is_dump || !binaries_.add_mapping(map, time, parent)) jit_files_.add_mapping(map, time, parent);
+    if (is_dump || (is_live_ ? may_hold_jit_code(map) : !binaries_.add_mapping(map, time, parent)))
+      jit_files_.add_mapping(map, time, parent);
   } else if (record.type == RecordType::Comm) {
     const perfdata::CommRecord comm = perfdata::parse_comm(record);
-    command_lines_.add_comm(comm, time);
+    if (!is_live_) command_lines_.add_comm(comm, time);
     if (comm.is_exec) jit_files_.add_exec(comm.pid, time);
   } else if (const perfdata::TaskRecord task = perfdata::parse_task(record); record.type == RecordType::Exit) {
     if (task.tid == main_thread_of(task.pid)) jit_files_.add_exit(task.pid);
@@ -96,6 +106,7 @@ void RecordSurvey::add_sample(const perfdata::Record& record) {
   last_time_ = std::max(last_time_, sample.time);
 
   jit_files_.add_sample(sample.pid);
+  if (is_live_) return;
   if (!perfdata::is_guests(sample.mode)) binaries_.add_hit(raw(sample.ip));
   if (sample.mode == perfdata::CpuMode::Kernel) binaries_.want_kernel();
   if (!event->attr.samples(perfdata::sample_bit::kCallchain) || binaries_.wants_all()) return;

@@ -17,7 +17,11 @@ namespace perfly::record {
 
 class RecordSurvey {
  public:
-  RecordSurvey(const perfdata::Description& description, Diagnostics& diagnostics);
+  // A live reader opens the binaries itself, and gets only the JIT files.
+  enum class Reader : uint8_t { Later, Live };
+
+  RecordSurvey(const perfdata::Description& description, CommandLineCache& command_lines, Diagnostics& diagnostics,
+               Reader reader = Reader::Later);
 
   void set_clock(const RecordingClock& clock) { clock_ = clock; }
   BinaryCollector& binaries() { return binaries_; }
@@ -43,6 +47,7 @@ class RecordSurvey {
   void apply_change(const perfdata::Record& record, uint64_t time);
   void add_sample(const perfdata::Record& record);
 
+  bool is_live_;
   RecordingClock clock_;
   BinaryCollector binaries_{clock_};
   JitCollector jit_files_;

@@ -23,8 +23,10 @@ class Recorder {
       : options_(options), diagnostics_(diagnostics), trigger_(options.switching) {
     if (options.switching.is_on() || options.timestamp_filename) series_.emplace(options);
     const capture::CaptureOptions settled = capture_options();
-    capture_ = open_capture(settled, diagnostics);
-    if (RoundEditor::is_needed(options)) editor_.emplace(options, *capture_, clock_);
+    capture_ =
+        open_capture(settled, diagnostics,
+                     {.command_lines = &command_lines_, .time_marks = settled.sampling.off_cpu && !options.overwrite});
+    if (RoundEditor::is_needed(options)) editor_.emplace(options, *capture_, clock_, command_lines_);
     trigger_.arm(settled.target, capture_->command_pid(), diagnostics);
     if (options.on_open) options.on_open(*capture_);
     begin_file();
@@ -85,7 +87,7 @@ class Recorder {
   }
 
   void begin_file() {
-    file_ = std::make_unique<RecordingFile>(options_, capture_->description(), diagnostics_);
+    file_ = std::make_unique<RecordingFile>(options_, capture_->description(), command_lines_, diagnostics_);
     file_->set_clock(clock_);
   }
 
@@ -148,7 +150,9 @@ class Recorder {
 
   const RecorderOptions& options_;
   Diagnostics& diagnostics_;
-  SwitchTrigger trigger_;  // before the capture, whose threads call it
+  // These two come before the capture, whose threads call them.
+  SwitchTrigger trigger_;
+  CommandLineCache command_lines_;
   std::shared_ptr<capture::Capture> capture_;
   const capture::RecordSink sink_ = [this](std::span<const std::string_view> pieces) { store(pieces); };
   RecordingClock clock_;

@@ -33,4 +33,7 @@ class ReusedAddresses {
   bool is_within_line_ = false;
 };
 
+// The records that take all these lines out.
+std::string encode_lines_as_named_code(std::string_view lines, Pid pid, uint64_t since);
+
 }  // namespace perfly::record

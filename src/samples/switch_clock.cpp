@@ -1,5 +1,9 @@
 #include "samples/switch_clock.h"
 
+#include <fmt/core.h>
+
+#include <cmath>
+
 #include "base/error.h"
 #include "perfdata/side_band.h"
 
@@ -96,15 +100,32 @@ void SwitchClock::take_blocked(const session::Item& item, session::MadeSample sa
   open.has_switch = facts.elapsed != 0;
   open.cpu = sample.values.cpu;
   if (facts.runnable != 0) open.woken = item.time - std::min(facts.runnable, item.time);
+  const auto wakeup = early_wakeups_.extract(item.thread->tid);
+  const bool is_within = wakeup && facts.elapsed != 0 && wakeup.mapped().time >= open.start;
+  if (wakeup && !is_within) open.wakeup_before = wakeup.mapped();
   if (item.event->index == events_.short_waits) {
     open.wait = describer_.describe_without_stack(*item.thread, facts);
+    apply_wakeup_before(open);
     return end_wait(item.time, clock, batch);
   }
   open.wait = describer_.describe(sample, facts);
   open.sample = std::move(sample);
-  const auto wakeup = early_wakeups_.extract(item.thread->tid);
-  if (wakeup && facts.elapsed != 0 && wakeup.mapped().time >= open.start && open.wait.cause != WaitCause::Cpu)
-    describer_.add_waker(open.wait, wakeup.mapped());
+  if (is_within && open.wait.cause != WaitCause::Cpu) describer_.add_waker(open.wait, wakeup.mapped());
+}
+
+// For when the thread is back. A wake-up that finds a thread on its CPU either keeps it from sleeping, or comes too
+// late for that and ends the sleep at once. Every sleep takes a wake-up, so it was the latter if no other has come.
+void SwitchClock::apply_wakeup_before(OpenWait& open) {
+  if (!open.wakeup_before || open.woken != 0 || open.wait.cause == WaitCause::Cpu) return;
+  open.woken = open.start;
+  describer_.add_waker(open.wait, *open.wakeup_before);
+}
+
+// The wake-up that really ended a sleep may be among the lost.
+void SwitchClock::forget_wakeups_before() {
+  for (auto& [task, clock] : clocks_) {
+    if (clock.open) clock.open->wakeup_before.reset();
+  }
 }
 
 void SwitchClock::take_wakeup(const session::Item& item, Bytes raw) {
@@ -125,7 +146,9 @@ void SwitchClock::take_side_band(const session::Item& item, session::Batch& batc
   using enum perfdata::RecordType;
   const perfdata::Record& record = item.record;
   // The recorder writes these in nobody's name, to tell of its losses and its end.
-  if (record.type == Lost || record.type == LostSamples || item.thread == nullptr) return;
+  if (record.type == LostSamples) return take_time_mark(item);
+  if (record.type == Lost) forget_wakeups_before();
+  if (record.type == Lost || item.thread == nullptr) return;
   const uint32_t task = item.thread->task->index;
   // The leader has exited, and the thread that called exec goes on under its tid. The old tid gets no EXIT.
   if (record.type == Comm && task < has_exited_.size() && has_exited_[task] && perfdata::parse_comm(record).is_exec) {
@@ -157,7 +180,10 @@ void SwitchClock::take_side_band(const session::Item& item, session::Batch& batc
 void SwitchClock::take_switch(const session::Item& item, Clock& clock, session::Batch& batch) {
   const perfdata::SwitchRecord change = perfdata::parse_switch(item.record);
   if (!change.is_out) {
-    if (clock.open) clock.open->is_birth = false;
+    if (clock.open) {
+      clock.open->is_birth = false;
+      apply_wakeup_before(*clock.open);
+    }
     return run_until(item.time, clock, batch);
   }
   if (!clock.open || !clock.open->sample || clock.open->has_switch) {
@@ -235,14 +261,32 @@ void SwitchClock::end_thread(uint64_t time, Clock& clock, session::Batch& batch)
   batch.attach<BatchWaits>().ended_threads.push_back({thread.task, thread.pid, thread.comm, clock.times.by_state});
 }
 
+void SwitchClock::take_time_mark(const session::Item& item) {
+  if (item.time == 0 || perfdata::parse_lost(item.record).count != 0) return;
+  (item.event->index == events_.short_waits ? last_mark_ : closing_mark_) = item.time;
+}
+
+// With --off-cpu-thresh, the recorder tells of an open wait only once it is old. So if the recording is cut off, a
+// thread that has been silent since then may have been running or waiting.
+uint64_t SwitchClock::time_of_last_certainty() const {
+  const bool is_closed = closing_mark_ != 0 || (last_mark_ == 0 && !is_cut_off(query_.recording()));
+  if (events_.short_waits == OffCpuEvents::kNone || is_closed) return latest_time_;
+  return last_mark_ - std::min(last_mark_, query_.header().events[events_.short_waits].attr.config1);
+}
+
 void SwitchClock::finish(session::Batch& batch) {
-  // With --off-cpu-thresh the recorder tells of an open wait only after a second, and looks four times a second. So if
-  // the recording is cut off, a thread that has been silent for less than this may have been running or waiting.
-  constexpr uint64_t kLongestUntoldWait = 1'250'000'000;
-  const bool lacks_waits = events_.short_waits != OffCpuEvents::kNone && is_cut_off(query_.recording());
-  const uint64_t certain_until = latest_time_ - (lacks_waits ? std::min(latest_time_, kLongestUntoldWait) : 0);
-  for (auto& [task, clock] : clocks_)
-    end_thread(clock.open ? latest_time_ : std::max(clock.last_seen, certain_until), clock, batch);
+  const uint64_t certain_until = time_of_last_certainty();
+  uint64_t most_left_out = 0;
+  for (auto& [task, clock] : clocks_) {
+    const uint64_t end = clock.open ? latest_time_ : std::max(clock.last_seen, certain_until);
+    if (clock.is_measured) most_left_out = std::max(most_left_out, window_.overlap(end, latest_time_));
+    end_thread(end, clock, batch);
+  }
+  if (most_left_out == 0) return;
+  query_.diagnostics().warn(
+      fmt::format("the recording was cut off before it told whether some threads ran or waited; up to {:.0f} ms at "
+                  "their ends are left out",
+                  std::ceil(static_cast<double>(most_left_out) / 1e6)));
 }
 
 }  // namespace perfly::samples

@@ -30,6 +30,7 @@ class SwitchClock final : public session::Stage {
     std::optional<session::MadeSample> sample;
     int32_t cpu = -1;
     uint64_t woken = 0;
+    std::optional<Wakeup> wakeup_before;  // the last one while the thread was still on its CPU
     bool has_switch = false;
     bool is_left_out = false;  // sampling was off, as it is during --delay
     bool is_birth = false;     // it counts only if the new thread is seen to start, since it may not be measured
@@ -52,9 +53,13 @@ class SwitchClock final : public session::Stage {
   void take_wakeup(const session::Item& item, Bytes raw);
   void take_side_band(const session::Item& item, session::Batch& batch);
   void take_switch(const session::Item& item, Clock& clock, session::Batch& batch);
+  void take_time_mark(const session::Item& item);
+  uint64_t time_of_last_certainty() const;
   Clock* clock_of(const session::Item& item, uint64_t first_time);
 
   void run_until(uint64_t time, Clock& clock, session::Batch& batch);
+  void apply_wakeup_before(OpenWait& open);
+  void forget_wakeups_before();
   void begin_wait(uint64_t time, Clock& clock, session::Batch& batch);
   void end_wait(uint64_t time, Clock& clock, session::Batch& batch);
   void emit_part(session::MadeSample sample, const Wait& wait, uint64_t end, Clock& clock, session::Batch& batch);
@@ -66,11 +71,12 @@ class SwitchClock final : public session::Stage {
   WaitDescriber describer_;
   std::map<uint32_t, Clock> clocks_;          // of the threads that live, by task
   absl::flat_hash_map<Tid, uint32_t> tasks_;  // of those
-  // The recorder may tell of a wait only at its end, after its wake-up. By the woken thread.
+  // By the woken thread. The recorder may tell of a wait only at its end, or the thread has yet to leave its CPU.
   absl::flat_hash_map<Tid, Wakeup> early_wakeups_;
   std::vector<bool> has_exited_;  // by task
   std::vector<session::Item> arrived_;
   uint64_t latest_time_ = 0;
+  uint64_t last_mark_ = 0, closing_mark_ = 0;  // see record/waits/time_marks.h
   bool are_switches_sampled_ = false;
 };
 

@@ -1,11 +1,13 @@
 #include "tui/live_profile.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "base/error.h"
 #include "capture/live_stream.h"
 #include "capture/sampling/synthesizer.h"
+#include "record/live_jit_names.h"
 
 namespace perfly::tui {
 
@@ -34,9 +36,10 @@ LiveProfile::LiveProfile(std::shared_ptr<capture::Capture> capture, LiveOptions 
 
 void LiveProfile::open_session(const std::string& past) {
   control_.leaving = false;
-  // The times of files come from a clock that lags by up to a tick.
-  session_start_ = std::chrono::file_clock::now() - std::chrono::milliseconds(10);
-  auto stream = std::make_unique<Stream>(capture::LiveStream(capture_, options_.round_milliseconds, past), control_);
+  capture::LiveStream rounds(capture_, options_.round_milliseconds, past);
+  jit_names_ = std::make_shared<record::LiveJitNames>(capture_->description(), jit_diagnostics_);
+  rounds.extend_round = std::bind_front(&record::LiveJitNames::read_round, jit_names_);
+  auto stream = std::make_unique<Stream>(std::move(rounds), control_);
   auto query = std::make_shared<samples::Query>(std::make_unique<perfdata::Recording>(std::move(stream), "live"),
                                                 options_.query);
   profile_ = std::make_shared<ShownProfile>(query, options_.report, options_.sources);
@@ -72,7 +75,7 @@ uint64_t LiveProfile::session_weight() const {
       query.tally().count(perfdata::RecordType::Mmap2) + query.tally().count(perfdata::RecordType::Ksymbol);
   const uint64_t names = query.tally().count(perfdata::RecordType::Comm);
   return 1024 * query.tasks().size() + 256 * (maps + query.frames().size() + profile_->counted().sites.size()) +
-         64 * names;
+         64 * names + 4 * jit_names_->bytes_of_ended_processes();
 }
 
 bool LiveProfile::advance() {
@@ -94,16 +97,6 @@ bool LiveProfile::advance() {
   return true;
 }
 
-bool LiveProfile::has_new_jit_code(const symbols::Object& map) const {
-  return std::ranges::any_of(profile_->query().objects().objects(), [&](const symbols::Object* object) {
-    if (object != &map && object->kind() != symbols::ObjectKind::JitDump) return false;
-    const std::string& source = object->status().source;
-    std::error_code missing;
-    const auto written = std::filesystem::last_write_time(source.empty() ? object->path() : source, missing);
-    return !missing && written >= session_start_;
-  });
-}
-
 void LiveProfile::look_for_missing_symbols() {
   constexpr double kPercentThatMatters = 2;
   if (profile_->layout().site_detail() == profile::Detail::Object) return;
@@ -116,10 +109,8 @@ void LiveProfile::look_for_missing_symbols() {
   for (const auto& [object, count] : nameless) {
     if (profile::percent_of(count, samples) < kPercentThatMatters) continue;
     const symbols::LoadState state = object->status().state;
-    if (object->kind() == symbols::ObjectKind::PerfMap && has_new_jit_code(*object)) {
-      control_.leaving = true;
-    } else if (state != symbols::LoadState::Loaded && state != symbols::LoadState::Mismatch &&
-               state != symbols::LoadState::Corrupt) {  // the session tells of those
+    if (state != symbols::LoadState::Loaded && state != symbols::LoadState::Mismatch &&
+        state != symbols::LoadState::Corrupt) {  // the session tells of those
       profile_->query().diagnostics().warn(annotate::explain_missing_code(*object));
     }
   }
@@ -127,7 +118,8 @@ void LiveProfile::look_for_missing_symbols() {
 
 std::vector<Diagnostic> LiveProfile::take_diagnostics() {
   std::vector<Diagnostic> all = std::exchange(earlier_diagnostics_, {});
-  for (Diagnostic& diagnostic : profile_->query().diagnostics().take()) all.push_back(std::move(diagnostic));
+  for (Diagnostics* source : {&profile_->query().diagnostics(), &jit_diagnostics_})
+    std::ranges::move(source->take(), std::back_inserter(all));
   return all;
 }
 

@@ -1,14 +1,15 @@
 // A measurement that keeps a ShownProfile up to date.
 //
 // A session remembers every thread and address that it has seen. To bound its memory, one that has grown large is
-// ended between two rounds, and a new one goes on from there, knowing only the processes that are still alive. The
-// same is done when a JIT compiler has named new code, since a session reads its files only once.
+// ended between two rounds, and a new one goes on from there, knowing only the processes that are still alive.
 #pragma once
-
-#include <filesystem>
 
 #include "capture/capture.h"
 #include "tui/shown_profile.h"
+
+namespace perfly::record {
+class LiveJitNames;
+}
 
 namespace perfly::tui {
 
@@ -26,7 +27,7 @@ class LiveProfile {
   // Takes in about one round. False once the measurement is over.
   bool advance();
 
-  // Call it when an interval has ended. Warns of the objects whose lack of symbols matters, or has them read again.
+  // Call it when an interval has ended. Warns of the objects whose lack of symbols matters.
   void look_for_missing_symbols();
   std::vector<Diagnostic> take_diagnostics();
 
@@ -46,14 +47,14 @@ class LiveProfile {
   void open_session(const std::string& past);
   std::string describe_living_processes() const;
   uint64_t session_weight() const;
-  bool has_new_jit_code(const symbols::Object& map) const;
 
   std::shared_ptr<capture::Capture> capture_;
   LiveOptions options_;
   Control control_;
+  Diagnostics jit_diagnostics_;
+  std::shared_ptr<record::LiveJitNames> jit_names_;
   std::shared_ptr<ShownProfile> profile_;
   session::Batch batch_;
-  std::filesystem::file_time_type session_start_;
   std::vector<Diagnostic> earlier_diagnostics_;
   uint64_t samples_ = 0;
   uint64_t first_weight_ = 0;

@@ -45,6 +45,7 @@ class Event:
     regs_user: int = 0
     stack_user: int = 0
     regs_intr: int = 0
+    config1: int = 0
 
 
 def format_file(name, number, fields, print_format='"made up"'):
@@ -96,8 +97,8 @@ class Recording:
     def record(self, kind, body=b"", misc=0):
         self.records.append(self.encode(kind, body, misc))
 
-    def side_band(self, kind, body, misc=0, pid=0, tid=None, time=0, cpu=0):
-        event = self.events[0]
+    def side_band(self, kind, body, misc=0, pid=0, tid=None, time=0, cpu=0, event=None):
+        event = event or self.events[0]
         parts = {
             TID: self.pack("ii", pid, pid if tid is None else tid),
             TIME: self.words([time]),
@@ -190,7 +191,7 @@ class Recording:
             "IIQQQQ", event.type, self.attr_size, event.config, event.period, event.sample_type, event.read_format
         )
         rest = self.pack("QQIIQ", event.branch_sample_type, event.regs_user, event.stack_user, 0, event.regs_intr)
-        return (head + flags + bytes(24) + rest).ljust(self.attr_size, b"\0")[: self.attr_size]
+        return (head + flags + self.words([0, event.config1, 0]) + rest).ljust(self.attr_size, b"\0")[: self.attr_size]
 
     def tracing_data(self):
         def sized(content):

@@ -3,13 +3,14 @@
 import contextlib
 import itertools
 import pathlib
+import platform
 import re
 import shutil
 import signal
 import subprocess
 
 import pytest
-from support.environment import PERFLY, perfly, run, tool
+from support.environment import PERFLY, perfly, require, run, tool
 from support.terminal import PROMPT
 from support.waiting import read_until, wait_until_asleep, wait_until_it_has_run
 
@@ -93,11 +94,44 @@ def test_code_that_a_jit_compiles_later_gets_its_name(tmp_path, option):
     node = [tool("node"), option, "--no-turbo-inlining", "-e", LATE_CODE]
     with watching("-d", "0.1", "--", *node, cwd=tmp_path) as (top, tables):
         for name in ("early", "late"):
-            read_until(tables, lambda table, name=name: share(table, rf"\w+:\*{name} .*") > 25)
+            *_, table = read_until(tables, lambda table, name=name: share(table, rf"\w+:\*{name} .*") > 25)
             (tmp_path / name).touch()
+        assert share(table, r"\w+:\*early .*") > 0, "the earlier intervals are gone"
         top.stdout.read()
         assert top.wait() == 0
     pathlib.Path(f"/tmp/perf-{(tmp_path / 'pid').read_text()}.map").unlink(missing_ok=True)
+
+
+# It runs a loop in anonymous memory, and names that only when it is told to, as a JVM does.
+NAMED_LATE = """
+import ctypes, mmap, os, sys
+memory = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, mmap.PROT_WRITE | mmap.PROT_EXEC)
+memory.write(bytes.fromhex("b900001000ffc975fcc3"))
+start = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+if sys.argv[1] == "child" and os.fork():
+    sys.exit(os.wait()[1])
+path = f"/tmp/perf-{os.getpid()}.map"
+with open(path, "w", buffering=1) as names:
+    print("1000 10 other", file=names)
+    for order in "name", "end":
+        while not os.path.exists(order):
+            ctypes.CFUNCTYPE(None)(start)()
+        print(f"{start:x} 10 counts_down", file=names)
+os.unlink(path)
+"""
+
+
+@pytest.mark.parametrize("process", ["first", "child"])
+def test_a_name_that_comes_after_the_samples_is_used_and_the_history_stays(tmp_path, process):
+    require(platform.machine() == "x86_64", "an x86-64 machine")
+    nameless = r"0x[0-9a-f]{16}"
+    with watching("-d", "0.1", "--", "/usr/bin/python3", "-c", NAMED_LATE, process, cwd=tmp_path) as (top, tables):
+        read_until(tables, lambda table: share(table, nameless) > 25)
+        (tmp_path / "name").touch()
+        *_, table = read_until(tables, lambda table: share(table, "counts_down") > 0)
+        (tmp_path / "end").touch()
+        top.stdout.read()
+    assert re.search(r"\[JIT\] tid \d+ +\[.\] " + nameless, table)
 
 
 def test_its_own_loss_is_shown(spinning):

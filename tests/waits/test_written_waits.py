@@ -2,17 +2,17 @@
 
 import json
 import pathlib
-import struct
 
 import pytest
 from support import builder
 from support.environment import DATA, perfly
 from support.waits import entries, waits
 
-SWITCH, SWITCH_OUT, PREEMPTED = 14, 1 << 13, 1 << 14
+LOST_SAMPLES, SWITCH, SWITCH_OUT, PREEMPTED = 13, 14, 1 << 13, 1 << 14
 LOCK, CONDITION, DISK, PIPE = 1, 2, 4, 6
 KERNEL = 0xFFFFFFFF81000000
 KERNEL_FUNCTIONS = ["_text", "try_to_wake_up", "futex_wake", "hrtimer_wakeup", "asm_common_interrupt", "_etext"]
+MILLISECOND = 1_000_000
 OPTIONS = ["--kallsyms", "kallsyms"]
 
 
@@ -22,7 +22,9 @@ class Scenario:
         fields = builder.DEFAULT | builder.CALLCHAIN | builder.RAW
         self.off = recording.event("off-cpu", config=3, sample_type=fields)
         self.wakeup = recording.event("off-cpu-wakeup", config=9, sample_type=fields)
-        self.short = recording.event("off-cpu-short", config=9, sample_type=builder.DEFAULT | builder.RAW)
+        self.short = recording.event(
+            "off-cpu-short", config=9, config1=100 * MILLISECOND, sample_type=builder.DEFAULT | builder.RAW
+        )
         recording.kernel_map(KERNEL, 0x1000)
         for name, tid in names.items():
             recording.comm(tid, name, time=100)
@@ -42,6 +44,9 @@ class Scenario:
 
     def resume(self, tid, time):
         self.recording.side_band(SWITCH, b"", pid=tid, time=time)
+
+    def mark(self, event, time):
+        self.recording.side_band(LOST_SAMPLES, bytes(8), time=time, event=event)
 
     def write(self):
         self.recording.write(pathlib.Path("perf.data"))
@@ -118,6 +123,31 @@ def test_a_thread_that_was_only_interrupted_is_not_the_waker(through, waker, tid
     assert entries(waits())[0]["wakers"] == []  # without the kernel's names, it could be either
 
 
+def test_a_wake_up_just_before_the_switch_ends_the_sleep_unless_another_does():
+    scenario = Scenario(app=7)
+    scenario.wake(7, 990, by=9, name="in time")
+    scenario.leave(7, 1000, LOCK, "first")
+    scenario.resume(7, 1300)
+    scenario.wake(7, 1990, by=9, name="needless")
+    scenario.leave(7, 2000, LOCK, "second")
+    scenario.wake(7, 2500, by=9, name="later")
+    scenario.resume(7, 2510)
+    scenario.wake(7, 2990, by=9, name="needless")
+    scenario.leave(7, 3000, LOCK, "never ended")
+    scenario.mark(scenario.off, 4000)
+    scenario.write()
+    found = {
+        each["waited_on"]: (each["total_ns"], [waker["comm"] for waker in each["wakers"]])
+        for each in entries(waits(*OPTIONS))
+    }
+    assert found == {
+        "first": (0, ["in time"]),
+        "second": (500, ["later"]),
+        "never ended": (1000, []),
+        "runnable": (310, []),
+    }
+
+
 def test_longest_follows_the_chain_of_wakers():
     scenario = Scenario(first=7, second=8, third=9, worker=10)
     scenario.leave(10, 200, CONDITION, idle=True)
@@ -187,23 +217,17 @@ def test_the_schedulers_tracepoints_give_what_sched_summary_finds():
     assert any(each["wakers"] for each in entries(report))
 
 
-@pytest.mark.parametrize(("is_cut_off", "running"), [(False, {7: 5000, 8: 5000}), (True, {7: 3750, 8: 4500})])
+@pytest.mark.parametrize(("is_cut_off", "running"), [(False, {7: 5000, 8: 5000}), (True, {7: 4850, 8: 4900})])
 def test_a_wait_that_a_killed_recorder_had_yet_to_tell_of_is_not_running_time(is_cut_off, running):
-    millisecond = 1_000_000
     scenario = Scenario(early=7, late=8, last=9)
-    for tid, time in ((7, 1000), (8, 4500), (9, 5000)):
-        scenario.resume(tid, 100 + time * millisecond)
-    scenario.leave(9, 99 + 5000 * millisecond, DISK)
-    # An unfinished file has its header as records, and no size.
-    recording = scenario.recording
-    features = [recording.encode(80, recording.words([n]) + body) for n, body in recording.all_features().items()]
-    if is_cut_off:
-        recording.records[:0] = features
+    for tid, time in ((7, 1000), (8, 4900)):
+        scenario.resume(tid, 100 + time * MILLISECOND)
+    scenario.mark(scenario.short, 100 + 4950 * MILLISECOND)
+    scenario.leave(9, 99 + 5000 * MILLISECOND, DISK)
+    if not is_cut_off:
+        scenario.mark(scenario.off, 100 + 5000 * MILLISECOND)
     scenario.write()
-    if is_cut_off:
-        path = pathlib.Path("perf.data")
-        content = path.read_bytes()
-        start, size = struct.unpack_from("<QQ", content, 40)
-        path.write_bytes(content[:48] + bytes(8) + content[56 : start + size])
-    threads = {thread["tid"]: thread["running_ns"] for thread in waits(*OPTIONS)["threads"]}
-    assert {tid: threads[tid] / millisecond for tid in running} == running
+    result = perfly("waits", "--json", *OPTIONS)
+    threads = {thread["tid"]: thread["running_ns"] for thread in json.loads(result.stdout)["threads"]}
+    assert {tid: threads[tid] / MILLISECOND for tid in running} == running
+    assert ("up to 150 ms at their ends are left out" in result.stderr) == is_cut_off

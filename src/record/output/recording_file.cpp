@@ -14,11 +14,11 @@ static void add_guest_kernels(const symbols::GuestFiles& files, std::vector<perf
 }
 
 RecordingFile::RecordingFile(const RecorderOptions& options, const perfdata::Description& description,
-                             Diagnostics& diagnostics)
+                             CommandLineCache& command_lines, Diagnostics& diagnostics)
     : options_(options),
       diagnostics_(diagnostics),
       writer_(options.output, description, options.compression_level),
-      survey_(description, diagnostics) {
+      survey_(description, command_lines, diagnostics) {
   if (options.all_build_ids) survey_.binaries().want_all();
 }
 

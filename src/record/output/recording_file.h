@@ -10,7 +10,8 @@ namespace perfly::record {
 
 class RecordingFile {
  public:
-  RecordingFile(const RecorderOptions& options, const perfdata::Description& description, Diagnostics& diagnostics);
+  RecordingFile(const RecorderOptions& options, const perfdata::Description& description,
+                CommandLineCache& command_lines, Diagnostics& diagnostics);
 
   // The pieces together are whole records.
   void write_round(std::span<const std::string_view> pieces);

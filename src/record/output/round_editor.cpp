@@ -16,11 +16,13 @@ bool RoundEditor::is_needed(const RecorderOptions& options) {
          !options.events_without_recorder.empty();
 }
 
-RoundEditor::RoundEditor(const RecorderOptions& options, const capture::Capture& capture, RecordingClock& clock)
+RoundEditor::RoundEditor(const RecorderOptions& options, const capture::Capture& capture, RecordingClock& clock,
+                         CommandLineCache& command_lines)
     : is_partial_(options.overwrite || options.switching.is_on()),
       clock_(clock),
       sorter_(capture.description()),
       history_(capture.description().events.front().attr),
+      command_lines_(command_lines),
       recorder_(Pid{getpid()}) {
   if (options.overwrite) {
     constexpr uint64_t kUsualSize = 1 << 20;
@@ -62,12 +64,15 @@ std::string RoundEditor::edit(std::span<const std::string_view> pieces, uint64_t
     if (waits_ && (is_history || !flight_)) waits_->add(timed);
     if (flight_) {
       if (!is_history) flight_->add(timed);
+      if (timed.record.type == perfdata::RecordType::Comm)
+        command_lines_.add_comm(perfdata::parse_comm(timed.record), timed.time);
       while (flight_->is_overfull()) drop_oldest();
     } else {
       has_run_out_of_room_ = has_run_out_of_room_ || written.size() + timed.record.size > room;
       if (!has_run_out_of_room_) written += timed.text();
     }
   }
+  command_lines_.read_round();  // into the cache
   settle_history();
   end_of_earlier_rounds_ = std::max(end_of_earlier_rounds_, records.back().time);
   return written;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "record/command_line_collector.h"
 #include "record/output/flight_buffer.h"
 #include "record/output/open_waits.h"
 #include "record/output/process_history.h"
@@ -16,7 +17,8 @@ namespace perfly::record {
 class RoundEditor {
  public:
   static bool is_needed(const RecorderOptions& options);
-  RoundEditor(const RecorderOptions& options, const capture::Capture& capture, RecordingClock& clock);
+  RoundEditor(const RecorderOptions& options, const capture::Capture& capture, RecordingClock& clock,
+              CommandLineCache& command_lines);
 
   // What to write now: the earliest records of the round, as far as they fit into `room`.
   std::string edit(std::span<const std::string_view> pieces, uint64_t room);
@@ -40,6 +42,7 @@ class RoundEditor {
   RoundSorter sorter_;
   ProcessHistory history_;
   std::optional<FlightBuffer> flight_;
+  CommandLineCollector command_lines_;  // for the records that `flight_` holds back
   std::optional<OpenWaits> waits_;
   uint64_t file_start_ = 0;  // by the clock of the records
   std::set<std::string> events_without_recorder_;

@@ -18,7 +18,7 @@ constexpr size_t kMostUndrained = 1 << 20;
 }  // namespace
 
 UnwindingCapture::UnwindingCapture(const capture::CaptureOptions& options, std::vector<capture::EventSpec> events,
-                                   StackProbe* probe, RuntimeSet& runtimes)
+                                   StackProbe* probe, RuntimeSet& runtimes, RecorderNeeds needs)
     : Capture(options, std::move(events), runtimes.diagnostics()),
       runtimes_(runtimes),
       description_(describe_unwound(Capture::description(), Capture::events())),
@@ -27,7 +27,10 @@ UnwindingCapture::UnwindingCapture(const capture::CaptureOptions& options, std::
                                     : nullptr),
       rings_(Capture::events(), buffers(), probe, calls_.get()),
       waits_(WaitWriter::make(description_, options.sampling, probe, rings_.probe_event())),
-      writer_(description_, Capture::events(), runtimes) {}
+      writer_(description_, Capture::events(), runtimes) {
+  if (needs.command_lines != nullptr) command_lines_.emplace(*needs.command_lines);
+  if (needs.time_marks) time_marks_.emplace(description_);
+}
 
 void UnwindingCapture::start(const capture::RecordSink& sink) {
   std::optional<BlockedThreads> blocked;
@@ -51,8 +54,29 @@ void UnwindingCapture::start(const capture::RecordSink& sink) {
   writer_.write(of_blocked, written_);
 }
 
-void UnwindingCapture::push(Round round) {
-  backlog_.push(waits_ ? waits_->rewrite(std::move(round)) : std::move(round));
+// Does what cannot wait for the unwinder.
+Round UnwindingCapture::prepare(Round round) {
+  if (command_lines_) {
+    for (const CapturedRecord& captured : round) {
+      if (captured.bytes.empty()) continue;
+      const auto record = perfdata::Record::at(as_bytes(captured.bytes).data(), kHostOrder);
+      if (record.type == perfdata::RecordType::Comm)
+        command_lines_->add_comm(perfdata::parse_comm(record), captured.time);
+    }
+    command_lines_->read_round();  // into the cache
+  }
+  return waits_ ? waits_->rewrite(std::move(round)) : std::move(round);
+}
+
+void UnwindingCapture::read_round() {
+  if (waits_) waits_->begin_round();
+  if (time_marks_) time_marks_->begin_round();
+  Round round = rings_.read_round();
+  const uint64_t time = time_marks_ ? time_marks_->end_round(round) : 0;
+  round = prepare(std::move(round));
+  const bool has_told = !waits_ || waits_->tell_of_old_waits(time, round);
+  if (time_marks_ && has_told) time_marks_->mark_if_due(round);
+  backlog_.push(std::move(round));
 }
 
 void UnwindingCapture::read_until_over() {
@@ -63,8 +87,7 @@ void UnwindingCapture::read_until_over() {
     while (Capture::wait(kReadingRound.count())) {
       if (!backlog_.wait_for_room(kReadingRound)) continue;
       const bool marks = wants_mark_.exchange(false);
-      if (waits_) waits_->begin_round();
-      push(rings_.read_round());
+      read_round();
       if (!marks) continue;
       if (waits_) backlog_.push(waits_->release_all());
       backlog_.push(Round(1));

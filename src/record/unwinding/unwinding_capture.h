@@ -11,9 +11,12 @@
 
 #include "capture/capture.h"
 #include "record/calls/call_reader.h"
+#include "record/command_line_collector.h"
+#include "record/recorder_needs.h"
 #include "record/unwinding/backlog.h"
 #include "record/unwinding/chain_writer.h"
 #include "record/unwinding/ring_reader.h"
+#include "record/waits/time_marks.h"
 #include "record/waits/wait_writer.h"
 
 namespace perfly::record {
@@ -22,7 +25,7 @@ class UnwindingCapture final : public capture::Capture {
  public:
   // `events` have been through plan_stack_copies, with the same `probe`.
   UnwindingCapture(const capture::CaptureOptions& options, std::vector<capture::EventSpec> events, StackProbe* probe,
-                   RuntimeSet& runtimes);
+                   RuntimeSet& runtimes, RecorderNeeds needs);
   ~UnwindingCapture() override { abandon_reading(); }
 
   const perfdata::Description& description() const override { return description_; }
@@ -36,7 +39,9 @@ class UnwindingCapture final : public capture::Capture {
 
  private:
   void read_until_over();
-  void push(Round round);
+  void read_round();
+  Round prepare(Round round);
+  void push(Round round) { backlog_.push(prepare(std::move(round))); }
   void abandon_reading();
 
   RuntimeSet& runtimes_;
@@ -45,6 +50,8 @@ class UnwindingCapture final : public capture::Capture {
   std::unique_ptr<CallReader> calls_;  // may be null
   RingReader rings_;
   std::unique_ptr<WaitWriter> waits_;  // may be null
+  std::optional<TimeMarks> time_marks_;
+  std::optional<CommandLineCollector> command_lines_;
   Backlog backlog_;
   ChainWriter writer_;
   std::string written_;

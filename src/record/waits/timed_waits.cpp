@@ -13,8 +13,6 @@
 namespace perfly::record {
 namespace {
 
-constexpr uint64_t kOldWait = 1'000'000'000;
-
 void set_wait_lengths(uint64_t since, uint64_t woken, uint64_t time, perfdata::WaitFacts& facts) {
   // With 0 the field would be left out, and the wait would begin here.
   facts.elapsed = time > since ? time - since : 1;
@@ -29,6 +27,11 @@ TimedWaits::TimedWaits(ProbeMaps& maps, KnownThreads& known, perfdata::Described
                        perfdata::DescribedEvent short_event)
     : maps_(maps), known_(known), blocked_event_(std::move(blocked_event)), short_event_(std::move(short_event)) {
   if (const uint64_t time = capture::time_now(blocked_event_.attr); time != 0) clock_offset_ = time - monotonic_time();
+}
+
+uint64_t TimedWaits::age_of_old_waits(uint64_t threshold) {
+  constexpr uint64_t kLeast = 100'000'000, kMost = 1'000'000'000;
+  return std::clamp(threshold, kLeast, kMost);
 }
 
 uint64_t TimedWaits::now() const { return monotonic_time() + clock_offset_; }
@@ -57,7 +60,8 @@ void TimedWaits::take(CapturedRecord captured, const wait_piece& piece, Round& o
   } else if (times.since != before.sampled_since) {
     perfdata::WaitFacts facts = piece.state == 0 ? kPreemptedFacts : known_.facts_of(piece, captured.pid);
     if (known_.calls().kind_of(piece.call) == kCallEpoll) known_.add_ready_file(piece, facts);
-    set_wait_lengths(times.since, times.woken, time, facts);
+    // A wake-up may come before its thread has left the CPU. If that was then preempted, the wake-up ended no sleep.
+    set_wait_lengths(times.since, piece.state != 0 ? times.woken : 0, time, facts);
     if ((piece.flags & kWaitIsLong) == 0) {
       out.push_back({time, encode_short_wait(short_event_, stamp, facts)});
       return;
@@ -74,6 +78,9 @@ std::optional<watched_thread> TimedWaits::find_open_wait(const Thread& thread) {
   watched_thread watched{};
   const bool is_open =
       maps_.lookup("watched_threads", &thread.kernel_tid, &watched) && watched.is_measured != 0 && watched.since != 0;
+  // Only the thread's return shows whether an earlier wake-up was the end of this sleep.
+  if (watched.woken < watched.since || watched.state == 0)
+    watched.woken = (watched.state & kTaskWaking) != 0 ? watched.since : 0;
   return is_open ? std::optional(watched) : std::nullopt;
 }
 
@@ -130,14 +137,20 @@ Round TimedWaits::samples_of(std::vector<StillWait>& waits, uint64_t time) {
   return samples;
 }
 
-Round TimedWaits::sample_old_waits(uint64_t read_until, uint64_t time) {
+bool TimedWaits::sample_old_waits(uint64_t time, Round& out) {
   // The ring buffers are not emptied meanwhile.
   constexpr size_t kMostInOneGo = 128;
-  if (read_until < std::max(next_search_, kOldWait)) return {};
-  std::vector<StillWait> waits = read_open_waits(read_until - kOldWait, kMostInOneGo);
+  // With many threads that wait long, searches become rarer, so as to take a fiftieth of the time.
+  constexpr uint64_t kPauseForCost = 50, kShortestPause = 25'000'000, kLongestPause = 1'000'000'000;
+  const uint64_t age = short_event_.attr.config1, began = now();
+  if (time < std::max(next_search_, age)) return false;
+  std::vector<StillWait> waits = read_open_waits(time - age, kMostInOneGo);
   std::erase_if(waits, [](const StillWait& still) { return !still.wait; });
-  if (waits.size() < kMostInOneGo / 2) next_search_ = read_until + kOldWait / 4;
-  return samples_of(waits, time);
+  std::ranges::move(samples_of(waits, time), std::back_inserter(out));
+  search_cost_ += now() - began;
+  if (waits.size() >= kMostInOneGo / 2) return false;
+  next_search_ = time + std::clamp(kPauseForCost * std::exchange(search_cost_, 0), kShortestPause, kLongestPause);
+  return true;
 }
 
 Round TimedWaits::sample_open_waits(uint64_t read_until, uint64_t time) {
@@ -147,7 +160,8 @@ Round TimedWaits::sample_open_waits(uint64_t read_until, uint64_t time) {
 
 Round TimedWaits::sample_last_waits() {
   std::vector<StillWait> waits = read_open_waits(UINT64_MAX, SIZE_MAX);
-  const uint64_t deadline = now() + kOldWait;
+  constexpr uint64_t kPatience = 1'000'000'000;
+  const uint64_t deadline = now() + kPatience;
   const auto awaits_cpu = [](const StillWait& still) {
     return !still.wait && (still.watched.state == 0 || still.watched.woken != 0);
   };

@@ -4,8 +4,8 @@
 //     probe       ......... end      .................. wake-up ... stack, end
 //     recording             short                       wake-up     sample, switch in
 //
-// A wait that is open when a file or the recording ends gets its stack from /proc. So does one that has lasted for a
-// second, so that a recording which is cut off does not show a thread that hangs as running.
+// A wait that is open when a file or the recording ends gets its stack from /proc. So does one that is old, so that
+// a recording which is cut off has the thread that hangs.
 #pragma once
 
 #include "capture/kernel/kernel_addresses.h"
@@ -22,6 +22,9 @@ class TimedWaits {
   TimedWaits(ProbeMaps& maps, KnownThreads& known, perfdata::DescribedEvent blocked_event,
              perfdata::DescribedEvent short_event);
 
+  // `short_event` must have it as its config1.
+  static uint64_t age_of_old_waits(uint64_t threshold);
+
   // For a measured thread that is off its CPU without having been seen to leave it.
   void expect(Pid pid, Tid tid);
   void forget(Tid tid) { threads_.erase(tid); }
@@ -30,8 +33,9 @@ class TimedWaits {
 
   // On the events' clock.
   uint64_t now() const;
+  // For after a round, whose last record is no later than `time`. Gives whether every old wait has its sample now.
+  bool sample_old_waits(uint64_t time, Round& out);
   // All records up to `read_until` must have been taken, and none after `time`, which the samples get.
-  Round sample_old_waits(uint64_t read_until, uint64_t time);
   Round sample_open_waits(uint64_t read_until, uint64_t time);
 
   // For when the events have been disabled. The probe goes on telling of returns, which are moved back to this time.
@@ -68,6 +72,7 @@ class TimedWaits {
   capture::KernelAddresses kernel_;
   uint64_t clock_offset_ = 0;  // which a time namespace makes
   uint64_t next_search_ = 0;
+  uint64_t search_cost_ = 0;  // in nanoseconds, of one that takes several rounds
   uint64_t end_ = UINT64_MAX;
 };
 

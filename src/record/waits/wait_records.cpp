@@ -70,10 +70,9 @@ std::string encode_short_wait(const perfdata::DescribedEvent& event, const WaitS
   return bytes;
 }
 
-std::string encode_switch_in(const perfdata::DescribedEvent& event, const WaitStamp& stamp) {
+static std::string end_with_stamp(perfdata::Encoder& out, const perfdata::DescribedEvent& event,
+                                  const WaitStamp& stamp) {
   namespace bit = perfdata::sample_bit;
-  perfdata::Encoder out;
-  out.begin_record(perfdata::RecordType::Switch);
   if (event.attr.samples(bit::kTid)) out.put(stamp.pid).put(stamp.tid);
   if (event.attr.samples(bit::kTime)) out.u64(stamp.time);
   if (event.attr.samples(bit::kId)) out.u64(event.ids.front());
@@ -82,6 +81,19 @@ std::string encode_switch_in(const perfdata::DescribedEvent& event, const WaitSt
   if (event.attr.samples(bit::kIdentifier)) out.u64(event.ids.front());
   out.end_record();
   return out.take();
+}
+
+std::string encode_switch_in(const perfdata::DescribedEvent& event, const WaitStamp& stamp) {
+  perfdata::Encoder out;
+  out.begin_record(perfdata::RecordType::Switch);
+  return end_with_stamp(out, event, stamp);
+}
+
+std::string encode_time_mark(const perfdata::DescribedEvent& event, uint64_t time) {
+  perfdata::Encoder out;
+  out.begin_record(perfdata::RecordType::LostSamples);
+  out.u64(0);
+  return end_with_stamp(out, event, {Pid{0}, Tid{0}, time, 0});
 }
 
 }  // namespace perfly::record

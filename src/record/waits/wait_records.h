@@ -23,5 +23,6 @@ std::string encode_blocked_sample(const perfdata::DescribedEvent& event, const W
 std::string encode_short_wait(const perfdata::DescribedEvent& event, const WaitStamp& stamp,
                               const perfdata::WaitFacts& facts);
 std::string encode_switch_in(const perfdata::DescribedEvent& event, const WaitStamp& stamp);
+std::string encode_time_mark(const perfdata::DescribedEvent& event, uint64_t time);
 
 }  // namespace perfly::record

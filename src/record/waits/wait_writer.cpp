@@ -87,8 +87,10 @@ WaitWriter::WaitWriter(perfdata::Description& description, const capture::Sampli
   if (threshold_ == 0) return;
   const uint64_t fields = bit::kIdentifier | bit::kTid | bit::kTime | (blocked.sample_type & bit::kCpu) | bit::kRaw;
   short_event_ = {attr_of_written_event(blocked, fields), std::string(perfdata::kShortWaitEventName), {highest_id + 1}};
+  const bool is_timed = probe_ != nullptr && probe_->times_waits();
+  short_event_.attr.config1 = is_timed ? TimedWaits::age_of_old_waits(threshold_) : threshold_;
   description.events.push_back(short_event_);
-  if (probe_ == nullptr || !probe_->times_waits()) return;
+  if (!is_timed) return;
   description.events[blocked_event_].attr.set(perfdata::AttrFlag::ContextSwitch);
   timed_.emplace(*probe_, known_, description.events[blocked_event_], short_event_);
 }
@@ -100,10 +102,14 @@ void WaitWriter::give_settings(bool tells_of_returns) {
   probe_->update("wait_settings", &only_key, &settings);
 }
 
+// The probe knows a thread by the kernel's tid, which nothing else tells inside a pid namespace.
+uint32_t WaitWriter::kernel_tid_of(Tid tid) const {
+  static const bool is_own_tid = shares_the_kernels_tids();
+  return is_own_tid && probe_ != nullptr ? raw(tid) : 0;
+}
+
 void WaitWriter::watch_blocked(Pid pid, Tid tid, const wait_piece& wait) {
-  // The probe knows a thread by the kernel's tid, which nothing tells inside a pid namespace.
-  static const bool can_be_named = shares_the_kernels_tids();
-  const uint32_t kernel_tid = can_be_named && probe_ != nullptr ? raw(tid) : 0;
+  const uint32_t kernel_tid = kernel_tid_of(tid);
   known_.add(pid, tid, kernel_tid);
   if (timed_) timed_->expect(pid, tid);
   watched_thread watched{.since = 1, .state = wait.state};
@@ -151,10 +157,14 @@ Round WaitWriter::rewrite(Round round) {
       out.push_back(std::move(captured));
     }
   }
-  if (timed_ && timed_->end() == UINT64_MAX)
-    std::ranges::move(timed_->sample_old_waits(read_until_, std::max(read_until_, latest_time_)),
-                      std::back_inserter(out));
   return out;
+}
+
+bool WaitWriter::tell_of_old_waits(uint64_t time, Round& out) {
+  latest_time_ = std::max(latest_time_, time);
+  if (timed_) return timed_->sample_old_waits(std::max(read_until_, latest_time_), out);
+  release_due(latest_time_, out);
+  return true;
 }
 
 // The record that tells when the recording has ended is made only after the open waits have been read.
@@ -205,7 +215,7 @@ bool WaitWriter::take_side_band(const perfdata::Record& record, uint64_t time, R
   using enum perfdata::RecordType;
   if (record.type == Fork) {
     const perfdata::TaskRecord task = perfdata::parse_task(record);
-    known_.add(task.pid, task.tid, 0);
+    known_.add(task.pid, task.tid, kernel_tid_of(task.tid));
     if (timed_ && events_[blocked_event_].attr.has(perfdata::AttrFlag::Inherit)) timed_->expect(task.pid, task.tid);
   } else if (record.type == Exit) {
     const Tid tid = perfdata::parse_task(record).tid;

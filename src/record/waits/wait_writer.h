@@ -45,6 +45,9 @@ class WaitWriter {
   // Call it before each round is read.
   void begin_round();
   Round rewrite(Round round);
+  // After `rewrite`, adds the samples of the open waits that have reached the age that the recording states. Gives
+  // whether that has been done for all. `time` is how far the buffers have been read, or 0.
+  bool tell_of_old_waits(uint64_t time, Round& out);
   // The samples of the waits that have not ended, for a file that does.
   Round release_all();
   // Once the events are disabled: `stop`, all that is in the buffers, `release_last`, and what has come since.
@@ -59,6 +62,7 @@ class WaitWriter {
     bool has_left = false, is_preempted = false;  // as the record of its switch tells
   };
 
+  uint32_t kernel_tid_of(Tid tid) const;
   void give_settings(bool tells_of_returns);
   void end_in_time(CapturedRecord& captured, const perfdata::Record& record) const;
   void take_sample(CapturedRecord captured, Round& out);
