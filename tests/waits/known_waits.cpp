@@ -176,6 +176,30 @@ void answer_worker() {
   worker.join();
 }
 
+// The main thread spins, and so wakes the other within microseconds: at times before that has left its CPU.
+void wake_at_once() {
+  constexpr int kWaits = 3000;
+  int ends[2] = {};
+  calls_made += pipe(ends);
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  const int own_cpu = sched_getcpu();
+  const std::jthread waiter([&] {
+    pthread_setname_np(pthread_self(), "waiter");
+    CPU_CLR(own_cpu, &allowed);
+    sched_setaffinity(0, sizeof allowed, &allowed);
+    while (waits_begun++ < kWaits) waits_for_byte(ends[0]);
+  });
+  cpu_set_t only{};
+  CPU_SET(own_cpu, &only);
+  sched_setaffinity(0, sizeof only, &only);
+  for (int wait = 0; wait < kWaits; ++wait) {
+    while (waits_begun <= wait) continue;
+    for (int delay = wait % 1000; delay > 0; --delay) ++calls_made;
+    ends_byte(ends[1]);
+  }
+}
+
 KEPT void waits_for_result(std::future<int>& result) { calls_made += result.get(); }
 
 void run(const std::string& name) {
@@ -215,6 +239,8 @@ void run(const std::string& name) {
     std::promise<int> promise;
     std::future<int> result = promise.get_future();
     run_pair([&] { waits_for_result(result); }, [&] { promise.set_value(1); });
+  } else if (name == "hasty") {
+    wake_at_once();
   } else if (name == "chain") {
     make_chain();
   } else if (name == "stdin") {

@@ -1,6 +1,7 @@
 """Real programs whose waits are known."""
 
 import collections
+import itertools
 import json
 import os
 import pathlib
@@ -162,6 +163,35 @@ def test_a_condition_in_the_middle_of_work_is_not_idle(root, known_waits, step, 
     assert sum(each["total_ns"] for each in busy) >= HELD
     if step == "replies":
         assert sum(each["count"] for each in found if each["frames"][0] == "waits_for_next_job") >= 2
+
+
+def test_a_thread_that_is_woken_as_it_leaves_its_cpu_has_its_waker(root, known_waits):
+    record("--off-cpu", "-m", "64M", "--", known_waits, "hasty")
+    [pipe] = [each for each in entries(waits()) if each["cause"] == "pipe"]
+    assert [(waker["frames"][0], waker["count"]) for waker in pipe["wakers"]] == [("ends_byte", pipe["count"])]
+
+
+@pytest.mark.parametrize("clock", [[], ["-k", "monotonic_raw"]], ids=["probe", "recorder"])
+def test_with_a_threshold_such_a_thread_is_runnable_and_not_asleep(root, known_waits, clock):
+    record("--off-cpu-thresh", 1000 * PATIENCE, *clock, "-m", "64M", "--", known_waits, "hasty")
+    lines = map(json.loads, perfly("script", "--json", "--off-cpu", "--comms", "waiter").stdout.splitlines())
+    states = [line["state"] if line["cause"] == "cpu" else line["cause"] for line in lines]
+    assert {after for before, after in itertools.pairwise(states) if before == "pipe"} == {"runnable"}
+
+
+@pytest.mark.parametrize(
+    "options", ["--off-cpu", "--off-cpu --call-graph fp", "--off-cpu-thresh 1", "--off-cpu-thresh 1 -k monotonic_raw"]
+)
+def test_a_killed_recording_has_the_wait_during_which_nothing_happened(root, known_waits, options):
+    def waited():
+        printed = perfly("waits", "--json", check=False).stdout
+        return printed and sum(each["total_ns"] for each in entries(json.loads(printed)) if each["cause"] != "cpu")
+
+    with running(PERFLY, "record", "-e", "dummy:u", "-N", *options.split(), known_waits, "stdin") as recorder:
+        wait_until(lambda: (waited() or 0) > 1_500_000_000)
+        recorder.kill()
+    assert "never finished" in perfly("waits").stderr
+    assert waits()["threads"][0]["sleeping_ns"] > 1_000_000_000
 
 
 def test_longest_names_the_holder_of_a_lock(root, known_waits):

@@ -176,7 +176,7 @@ struct sched_entity___in_queue {
 };
 
 struct task_struct___in_queue {
-  int on_rq;
+  int on_rq, on_cpu;
   struct sched_entity___in_queue se;
 };
 

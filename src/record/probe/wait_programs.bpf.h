@@ -145,7 +145,6 @@ int perfly_leave(__u64* context) {
   if (state != 0 && task->pid != task->tgid) send_python_frames(context, task);
   const __u64 now = bpf_ktime_get_ns();
   thread->state = state;
-  thread->woken = (state & kTaskWaking) != 0 ? now : 0;
   thread->cpu = bpf_get_smp_processor_id();
   thread->awaited = state != 0 ? find_awaited(task, settings) : (struct awaited){};
   read_frame_registers((void*)bpf_task_pt_regs((void*)task), thread->frame_registers);
@@ -163,17 +162,31 @@ static __always_inline int may_be_measured(struct task_struct___probe* task) {
   return leader && leader->leads_measured;
 }
 
+static __always_inline int is_on_cpu(struct task_struct___probe* task) {
+  struct task_struct___in_queue* queued = (void*)task;
+  return bpf_core_field_exists(queued->on_cpu) && BPF_CORE_READ_BITFIELD_PROBED(queued, on_cpu);
+}
+
 // Runs in whichever thread or interrupt wakes any thread.
 SEC("tp_btf/sched_waking")
 int perfly_wakeup(__u64* context) {
-  const __u32 woken = ((struct task_struct___probe*)context[0])->pid;
+  struct task_struct___probe* sleeper = (void*)context[0];
+  const __u32 woken = sleeper->pid;
+  if (woken == (__u32)bpf_get_current_pid_tgid()) return 0;
+  const int was_on_cpu = is_on_cpu(sleeper);
   struct watched_thread* thread = bpf_map_lookup_elem(&watched_threads, &woken);
-  if (!thread || thread->since == 0 || thread->state == 0 || thread->woken != 0) return 0;
-  const struct wait_settings* settings = find_wait_settings();
+  if (!thread && was_on_cpu && may_be_measured(sleeper)) thread = find_or_add_thread(woken);
+  const struct wait_settings* settings = thread ? find_wait_settings() : 0;
   if (!settings) return 0;
+  // The thread has not been seen to leave its CPU, but it may be past turning back. Only its return will tell.
+  const int is_early = thread->since == 0 || thread->state == 0 || thread->woken >= thread->since;
   thread->woken = bpf_ktime_get_ns();
-  struct file___probe* ready = thread->awaited.epoll != 0 ? find_ready_file((void*)thread->awaited.epoll) : 0;
-  const int is_long = thread->woken - thread->since >= settings->threshold;
+  if (is_early && (settings->tells_of_returns || !was_on_cpu)) return 0;
+  struct file___probe* ready =
+      !is_early && thread->awaited.epoll != 0 ? find_ready_file((void*)thread->awaited.epoll) : 0;
+  // Without perfly_return, `since` may still be that of the wait before.
+  const int is_long =
+      (was_on_cpu && !settings->tells_of_returns) || thread->woken - thread->since >= settings->threshold;
   if (!is_long && settings->tells_of_returns) {
     if (!ready) return 0;
     thread->awaited.file = (__u64)ready;
@@ -229,10 +242,12 @@ static __always_inline int tell_of_return(void* context) {
     return 0;
   }
 
-  const __u64 since = thread->since;
-  thread->since = 0;
+  const __u64 since = thread->since, woken = thread->woken;
+  thread->since = thread->woken = 0;
   struct draft* draft = take_draft();
   if (!draft) return 0;
+  // The kernel may have passed over perfly_switch.
+  if (draft->switched_at < since || draft->switched_at < woken) draft->switched_at = bpf_ktime_get_ns();
   const int is_long = draft->switched_at >= since + settings->threshold;
   if (is_long) {
     if ((thread->state & kTaskUninterruptible) != 0) send_kernel_chain(context, draft);
@@ -240,7 +255,7 @@ static __always_inline int tell_of_return(void* context) {
   }
   struct wait_piece* wait = begin_wait_piece(draft, task->pid);
   wait->state = thread->state;
-  wait->times = (struct wait_times){since, thread->woken, draft->switched_at, thread->switch_address, thread->cpu};
+  wait->times = (struct wait_times){since, woken, draft->switched_at, thread->switch_address, thread->cpu};
   wait->flags = is_long ? kWaitIsLong : 0;
   if (wait->state != 0) describe_wait(wait, task, settings, &thread->awaited);
   // Nothing has kept that file from being closed since the wake-up.
