@@ -13,6 +13,6 @@ std::string remedy_for_generated_code(std::span<const symbols::Object* const> ob
 
 inline constexpr std::string_view kRemedyForPython =
     "Record as root, with `sudo perfly record -g`. From Python 3.12 on, it is enough to launch the program with "
-    "`python3 -X perf`. Versions before 3.10 cannot be read.";
+    "`perfly record -g -- python3 ...`. Versions before 3.10 cannot be read.";
 
 }  // namespace perfly::profile

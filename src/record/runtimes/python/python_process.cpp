@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/process_bytes.h"
 #include "base/text.h"
-#include "record/runtimes/process_memory.h"
 #include "record/runtimes/python/line_table.h"
 #include "record/runtimes/python/mixed_stack.h"
 #include "symbols/process_stat.h"
@@ -32,7 +32,8 @@ class LiveCodeSource : public CodeSource {
   }
 
   std::string memory(uint64_t address, uint64_t size) override {
-    return read_whole_extent(main_thread_of(pid_), {address, size});
+    const std::string bytes = read_process_bytes(main_thread_of(pid_), address, size);
+    return bytes.size() == size ? bytes : std::string();
   }
 
  private:
@@ -48,20 +49,32 @@ PythonProcess::PythonProcess(std::shared_ptr<SharedState> shared, std::shared_pt
       file_(std::move(file)),
       bias_(bias),
       pid_(pid),
+      has_our_setting_(parent != nullptr ? parent->has_our_setting_
+                                         : can_have_trampolines() && shared_->perf_support.has_reached(pid)),
       names_(shared_->host, pid, "python", MadeUpRegion::Python) {
   if (parent == nullptr && is_probed()) announce_to_probe();
-  if (parent != nullptr && parent->trampolines_) open_trampolines(&*parent->trampolines_);
+  if (parent != nullptr) {
+    if (parent->trampolines_) open_trampolines(&*parent->trampolines_);
+  } else if (has_our_setting_) {
+    const auto before = std::ranges::find(shared_->ended, pid, &std::pair<Pid, Trampolines>::first);
+    open_trampolines(before != shared_->ended.end() ? &before->second : nullptr);
+  }
 }
 
 PythonProcess::~PythonProcess() {
+  constexpr size_t kMostEnded = 16;
   // An interpreter runs some code before it makes trampolines, and a sample may fall between two frames.
   constexpr uint64_t kTellingCount = 50;
   if (!has_been_read_ && unread_samples_ >= kTellingCount) shared_->host.diagnostics().note(advice());
+  if (!has_our_setting_ || !trampolines_) return;
+  trampolines_->catch_up(caught_up_for_);
+  if (!trampolines_->has_appeared()) return;
+  shared_->perf_support.tell_of_use(shared_->host.diagnostics());
+  shared_->ended.emplace_front(pid_, std::move(*trampolines_));
+  if (shared_->ended.size() > kMostEnded) shared_->ended.pop_back();
 }
 
 std::unique_ptr<ProcessRuntime> PythonProcess::fork(Pid child) {
-  // The child returns through trampolines that only this process's map lists.
-  if (can_have_trampolines() && !trampolines_) open_trampolines(nullptr);
   return std::make_unique<PythonProcess>(shared_, file_, bias_, child, this);
 }
 
@@ -74,9 +87,10 @@ void PythonProcess::announce_to_probe() {
   if (const auto key = key_of_process(pid_)) shared_->host.probe()->update("python_images", &*key, &placed);
 }
 
-// The map is the user's, and stays where it is.
-void PythonProcess::open_trampolines(const Trampolines* parents) {
-  trampolines_.emplace(std::make_shared<RequestedMap>(pid_, 0, false), parents);
+// A map that the user has asked for is read too, and stays where it is.
+void PythonProcess::open_trampolines(const Trampolines* earlier) {
+  const uint64_t not_before = has_our_setting_ ? shared_->perf_support.applied_at() : 0;
+  trampolines_.emplace(std::make_shared<RequestedMap>(pid_, not_before, has_our_setting_), earlier);
 }
 
 // A trampoline is listed before it runs, so the map that is read now has all those of the sample.
@@ -86,6 +100,7 @@ void PythonProcess::catch_up(uint64_t time) {
 
 void PythonProcess::end_round() {
   if (still_frames_) still_frames_->forget_threads();
+  if (has_our_setting_ && trampolines_ && !trampolines_->has_appeared()) trampolines_->catch_up(caught_up_for_);
 }
 
 unwind::ForeignStep PythonProcess::step(const UserSample& sample, const unwind::ForeignFrame& frame,

@@ -3,9 +3,11 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <deque>
 #include <memory>
 #include <optional>
 
+#include "record/runtimes/launch_setting.h"
 #include "record/runtimes/made_up_code.h"
 #include "record/runtimes/python/code_object.h"
 #include "record/runtimes/python/interpreter_file.h"
@@ -20,8 +22,11 @@ struct SharedState {
   explicit SharedState(RuntimeHost& recorder) : host(recorder) {}
 
   RuntimeHost& host;
+  LaunchSetting perf_support{"CPython", "PYTHONPERFSUPPORT", "1"};
   absl::flat_hash_map<uint64_t, CodeObject> code_by_id;
   size_t code_bytes = 0;
+  // Of the programs that ended last. After an exec, the next may have added to the same file before it was taken.
+  std::deque<std::pair<Pid, Trampolines>> ended;
 };
 
 class PythonProcess : public ProcessRuntime {
@@ -46,7 +51,7 @@ class PythonProcess : public ProcessRuntime {
   AddressRange evaluation() const { return {file_->evaluation.start + bias_, file_->evaluation.size}; }
   bool is_in_interpreter(Address address) const;
 
-  void open_trampolines(const Trampolines* parents);
+  void open_trampolines(const Trampolines* earlier);
   void catch_up(uint64_t time);
   bool name_trampolines(UserStack& stack);
 
@@ -61,6 +66,7 @@ class PythonProcess : public ProcessRuntime {
   std::shared_ptr<const InterpreterFile> file_;
   uint64_t bias_;
   Pid pid_;
+  bool has_our_setting_;
   MadeUpCode names_;
   absl::flat_hash_map<std::pair<uint64_t, int32_t>, std::optional<Address>> by_code_and_instruction_;
   std::optional<StillFrames> still_frames_;

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -26,6 +28,16 @@ class PythonRuntime : public Runtime {
         continue;  // a script, such as pyenv's
       }
     }
+  }
+
+  // Trampolines slow every call, so they are asked for only where nothing else can be had.
+  void prepare_launch(Launch& launch) override {
+    if (!shared_->host.unwinds() || shared_->host.probe() != nullptr || access("/tmp", W_OK) != 0) return;
+    const auto is_set = [&](const char* name) { return !launch.variable(name).value_or("").empty(); };
+    if (is_set("PYTHONPERFSUPPORT") || is_set("PYTHON_PERF_JIT_SUPPORT")) return;
+    const std::string command = join(launch.command(), " ");
+    const auto has = [&](const char* text) { return command.find(text) != std::string::npos; };
+    if (!has("-X perf") && !has("-Xperf") && !has("PYTHONPERFSUPPORT=")) shared_->perf_support.apply(launch);
   }
 
   std::unique_ptr<ProcessRuntime> recognize(const CodeMapping& mapping) override {

@@ -7,10 +7,10 @@ constexpr std::string_view kTrampolinePrefix = "py::";
 
 }  // namespace
 
-Trampolines::Trampolines(std::shared_ptr<RequestedMap> map, const Trampolines* parents) : maps_{std::move(map)} {
+Trampolines::Trampolines(std::shared_ptr<RequestedMap> map, const Trampolines* earlier) : maps_{std::move(map)} {
   constexpr size_t kMostMaps = 8;
-  if (parents == nullptr) return;
-  for (const auto& inherited : parents->maps_) {
+  if (earlier == nullptr) return;
+  for (const auto& inherited : earlier->maps_) {
     if (maps_.size() < kMostMaps) maps_.push_back(inherited);
   }
 }

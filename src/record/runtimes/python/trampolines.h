@@ -2,8 +2,6 @@
 // that they copy for each Python function, and list the copies in a perf map:
 //
 //     7f62a14915e0 8 py::Decoder.decode:/usr/lib/python3.13/codecs.py
-//
-// perfly never turns them on: each call then recurses in C, so a program that recurses deeply fails.
 #pragma once
 
 #include <memory>
@@ -23,12 +21,13 @@ class Trampolines {
     std::string_view file;
   };
 
-  // `parents` is null unless the process was forked, and so has its parent's code too.
-  Trampolines(std::shared_ptr<RequestedMap> map, const Trampolines* parents);
+  // `earlier` are the maps that may list the process's code too: its parent's, or its own before an exec.
+  Trampolines(std::shared_ptr<RequestedMap> map, const Trampolines* earlier);
 
   void catch_up(uint64_t now);
   // The result lasts until the next `catch_up`.
   const RequestedMap::Code* find(uint64_t address) const;
+  bool has_appeared() const { return maps_.front()->has_appeared(); }
 
   static Function function_of(const RequestedMap::Code& trampoline);
 
