@@ -5,7 +5,7 @@ import pathlib
 import struct
 
 import pytest
-from support import builder
+from support import builder, call_scenario
 from support.environment import perfly, run, tool
 from support.stack_scenario import folded
 
@@ -239,3 +239,12 @@ def test_bad_input(tmp_path, words, message):
 
 def test_a_program_without_a_function_is_not_taken_for_the_kernels():
     assert "as in ./server:main" in perfly("latency", "./server", "--", "true", check=False).stderr
+
+
+def test_a_system_call_without_an_exit_holds_no_later_ones(tmp_path):
+    recording = call_scenario.Calls()
+    recording.enter(0)
+    recording.call(1, result=0)
+    recording.leave(1, 0)
+    (row,) = latency("-i", recording.write(tmp_path / "perf.data"))["rows"]
+    assert counts(row) == {"returned": 1, "unwound": 1, "unstarted": 1}

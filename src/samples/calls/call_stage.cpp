@@ -67,6 +67,7 @@ class CallStage final : public session::Stage {
     std::string name;
     const tracepoint::Field *begin_stack, *begin_frame, *end_stack, *begin_key, *end_key, *result;
     std::vector<std::pair<size_t, tracepoint::Field>> arguments;  // with their places
+    bool nests = true;  // a key names one call at a time, and a thread makes one system call at a time
   };
   struct Role {
     uint32_t kind;
@@ -115,6 +116,8 @@ class CallStage final : public session::Stage {
                                           field_of_event(begin, "frame_pointer"), field_of_event(end, "stack_pointer"),
                                           field_of_event(begin, pair.key), field_of_event(end, pair.key),
                                           field_of_event(end, "ret")});
+    kind.nests =
+        kind.begin_key == nullptr && !begin.name.starts_with("raw_syscalls:") && !begin.name.starts_with("syscalls:");
     // A return without a start of its own kind could be paired with nothing.
     if (kind.begin_stack == nullptr && kind.begin_frame == nullptr) kind.end_stack = nullptr;
     roles_[pair.begin].push_back({static_cast<uint32_t>(kinds_.size() - 1), true});
@@ -202,8 +205,7 @@ class CallStage final : public session::Stage {
       return open != lane.end() ? take_chain(kind, open->sample) : void();
     }
     if (stack != 0) note_stack(lane, stack, batch);
-    // A key names one call at a time.
-    if (lane.size() >= (kind.begin_key != nullptr ? 1 : kMostOpenCalls)) close(calls, CallEnding::Unwound, batch);
+    if (lane.size() >= (kind.nests ? kMostOpenCalls : 1)) close(calls, CallEnding::Unwound, batch);
     session::MadeSample sample = new_call(kind);
     read_arguments(kind, sample);
     const auto outer =
