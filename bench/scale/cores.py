@@ -20,8 +20,8 @@ RUNS = 3
 LANES = {
     "symbols": r"symbols::Object::image|Preloader::load_beside",
     "sequencer": r"session::Sequencer::",
-    "ordered": r"Pipeline::advance_one|run_stages|::advance\b",
-    "writing": r"(run_on_threads|call_task).*(Pipeline::write_first|write_all)",
+    "ordered": r"run_stages|::advance\b",
+    "writing": r"(run_on_threads|call_task).*(Pipeline::write_what_is_ready|write_all)",
     # These start from threads, but are too few tasks to keep many busy.
     "alone": r"depth_first_ranks|set_weights|SharedTree::grow|join_two|RowBuilder::find_stacks(?!.*parallel_for)",
     "parallel": r"run_on_threads|call_task",

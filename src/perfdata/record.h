@@ -100,6 +100,8 @@ struct Record {
   }
 
   CpuMode cpu_mode() const { return static_cast<CpuMode>(misc & misc_bit::kCpuModeMask); }
+  // As a sample with a stack copy is.
+  bool is_long() const { return size > 2048; }
   Bytes bytes() const { return {data, size}; }
   Cursor body() const { return {bytes().subspan(kRecordHeaderSize), order}; }
 };

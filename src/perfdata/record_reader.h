@@ -23,6 +23,7 @@ class RecordReader {
 
   void add_file(std::unique_ptr<BlockSource> source, Chunk first = {});
 
+  ByteOrder order() const { return order_; }
   size_t file_count() const { return files_.size(); }
   // Gives each file after the present one a reader of its own.
   std::vector<std::unique_ptr<RecordReader>> split_off_files();
@@ -32,6 +33,10 @@ class RecordReader {
   // The record is valid for as long as the block() of that moment is held. False at the end.
   bool next(Record& record) { return (quick_ != nullptr && quick_->next_at_hand(record)) || next_slowly(record); }
   const std::shared_ptr<Block>& block() const { return *block_; }
+  // For a caller that walks over kernel records itself: what follows the last in its block, which may end in the middle
+  // of one. It must `pass` those that it has taken.
+  Bytes at_hand() const { return quick_ != nullptr ? quick_->at_hand() : Bytes(); }
+  void pass(size_t size) { quick_->pass(size); }
   // The tracing data that followed the last record outside its size.
   Bytes payload() const { return as_bytes(payload_); }
   // The trace that follows the last AUXTRACE record, in parts. If it is not taken, it is stepped over.

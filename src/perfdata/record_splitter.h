@@ -14,6 +14,12 @@ namespace perfly::perfdata {
 inline constexpr size_t kLongestRecord = 64 << 20;
 std::string over_long_record_cause();
 
+// The next record's place depends on this one's size, which hides the pattern from the processor.
+inline void prefetch_records_after(const uint8_t* record) {
+  prefetch_line(record + 2048);
+  prefetch_line(record + 2112);
+}
+
 class RecordSplitter {
  public:
   // `first` is what was already taken from the source and not yet consumed.
@@ -22,13 +28,11 @@ class RecordSplitter {
   // The usual case: a whole record of the kernel's is at hand.
   bool next_at_hand(Record& record) {
     if (available() < kRecordHeaderSize) return false;
-    // The next record's place depends on this one's size, which hides the pattern from the processor.
-    prefetch_line(at_ + 2048);
-    prefetch_line(at_ + 2112);
+    prefetch_records_after(at_);
     record = Record::at(at_, order_);
     const bool known = record.type >= RecordType::Mmap && record.type <= RecordType::CallchainDeferred;
     if (!known || record.size < kRecordHeaderSize || record.size > available()) return false;
-    if (record.size > kLongRecord) [[unlikely]] {
+    if (record.is_long()) [[unlikely]] {
       // Stack copies are all about as long, and each begins on another page.
       for (const int slack : {-64, 0, 64}) prefetch_line(at_ + size_t{6} * record.size + slack);
     }
@@ -43,13 +47,13 @@ class RecordSplitter {
   bool read(uint64_t size, std::string& out) { return consume(size, &out); }
 
   size_t available() const { return end_ - at_; }
+  Bytes at_hand() const { return {at_, end_}; }
+  void pass(size_t size) { at_ += size; }
   void discard() { at_ = end_; }
   const std::shared_ptr<Block>& block() const { return block_; }
   uint64_t offset() const { return block_ ? block_->offset_of(at_) : 0; }
 
  private:
-  static constexpr size_t kLongRecord = 2048;
-
   bool fill(size_t size);
   bool consume(uint64_t size, std::string* out);
   Record header_at(size_t distance) const;

@@ -110,14 +110,14 @@ struct Sample {
   U64Array deferred_callchain;
 };
 
-// Sets the members from `ip` to `mode`. The record must be at least event.layout.tail long.
-inline void decode_sample_head(const Record& record, const Event& event, Sample& sample) {
+template <ByteOrder kOrder>
+void decode_sample_head_in(const Record& record, const Event& event, Sample& sample) {
   const SampleLayout& at = event.layout;
   const auto word = [&](uint8_t offset, uint64_t absent = 0) {
-    return offset != 0 ? load<uint64_t>(record.data + offset, record.order) : absent;
+    return offset != 0 ? load<uint64_t>(record.data + offset, kOrder) : absent;
   };
   const auto half = [&](uint8_t offset, size_t second) {
-    return offset != 0 ? load<int32_t>(record.data + offset + 4 * second, record.order) : -1;
+    return offset != 0 ? load<int32_t>(record.data + offset + 4 * second, kOrder) : -1;
   };
   sample.ip = Address{word(at.ip)};
   sample.pid = Pid{half(at.pid, 0)};
@@ -130,6 +130,13 @@ inline void decode_sample_head(const Record& record, const Event& event, Sample&
   sample.cpu = half(at.cpu, 0);
   sample.misc = record.misc;
   sample.mode = record.cpu_mode();
+}
+
+// Sets the members from `ip` to `mode`. The record must be at least event.layout.tail long.
+inline void decode_sample_head(const Record& record, const Event& event, Sample& sample) {
+  if (record.order == ByteOrder::Little) [[likely]]
+    return decode_sample_head_in<ByteOrder::Little>(record, event, sample);
+  decode_sample_head_in<ByteOrder::Big>(record, event, sample);
 }
 
 // Sets all members from `read` on, so a Sample can be used again. False if a field runs past the end of the record.

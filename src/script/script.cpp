@@ -340,6 +340,7 @@ void write_script(samples::Query& query, const ScriptOptions& options,
   session::Plan plan;
   plan.write = write;
   plan.side_band = options.shows_records() || decodes || may_have_trace_errors(query.header());
+  plan.rounds_in_place = options.round_events;
   if (options.write_by_event) {
     plan.collect = [&](const session::Batch& batch) {
       for (const auto& [event, part] : std::exchange(batch.found<TextsByEvent>(), {}))

@@ -16,6 +16,7 @@ StackText::StackText(session::Resolver& resolver, ScriptFields fields, const Scr
       frame_text_(resolver.session().frames(), fields, options) {}
 
 void StackText::write(const session::Item& item, const session::WalkedStack& stack, TextBuffer& out) {
+  for (const session::StackAddress& entry : stack.addresses) kept_.prefetch(entry.key_in(*item.thread));
   for (const session::StackAddress& entry : stack.addresses) {
     const KeptLines* kept = kept_.find(entry.key_in(*item.thread));
     if (kept != nullptr) append_in_blocks(out, {texts_.view().data() + kept->start, kept->size});

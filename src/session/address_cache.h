@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <limits>
 #include <span>
 #include <utility>
 
@@ -20,8 +19,7 @@ struct AddressInSpace {
   uint64_t space;  // never 0, and equal only where addresses mean the same
 };
 
-// A narrower `Space` makes the slots smaller; keys that do not fit it are not kept.
-template <class Value, unsigned kMostSlotBits, class Space = uint64_t>
+template <class Value, unsigned kMostSlotBits>
 class AddressCache {
  public:
   void prefetch(AddressInSpace key) const { prefetch_line(&slot_of(key)); }
@@ -32,16 +30,15 @@ class AddressCache {
     return slot.address == key.address && slot.space == key.space ? &slot.value : nullptr;
   }
   void store(AddressInSpace key, const Value& value) {
-    if (key.space > std::numeric_limits<Space>::max()) return;
     if (++stores_ > slot_count() / 2 && slot_count() < size_t{1} << kMostSlotBits) grow();
-    slot_of(key) = {key.address, static_cast<Space>(key.space), value};
+    slot_of(key) = {key.address, key.space, value};
   }
   void clear() { std::fill_n(&slots_[0], slot_count(), Slot{}); }
 
  private:
   struct Slot {
     Address address;
-    Space space;
+    uint64_t space;
     Value value;
   };
 

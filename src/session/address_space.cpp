@@ -151,8 +151,11 @@ void AddressSpace::unmap(Address start, Address end, uint64_t new_version) {
 
 void AddressSpace::map(const Mapping& mapping, uint64_t new_version) {
   if (mapping.end <= mapping.start) return;
+  replace(mappings_within(top_.get(), raw(mapping.start), raw(mapping.end) - 1), mapping, new_version);
+}
+
+void AddressSpace::replace(std::span<const Mapping* const> replaced, const Mapping& mapping, uint64_t new_version) {
   version_ = new_version;
-  const auto replaced = mappings_within(top_.get(), raw(mapping.start), raw(mapping.end) - 1);
   if (replaced.empty() && is_hole(mapping)) return;
   if (mapping.executable || std::ranges::any_of(replaced, &Mapping::executable)) code_version_ = new_version;
 
@@ -181,12 +184,7 @@ void AddressSpace::map_around(const Mapping& mapping, uint64_t new_version,
     gap.page_offset += raw(next) - raw(mapping.start);
   };
   const auto overlapped = mappings_within(top_.get(), raw(mapping.start), raw(mapping.end) - 1);
-  if (overlapped.empty()) {  // the usual case, which needs no second search
-    version_ = new_version;
-    if (mapping.executable) code_version_ = new_version;
-    top_ = with_layer({&mapping, 1}, std::move(top_));
-    return;
-  }
+  if (overlapped.empty()) return replace({}, mapping, new_version);
   for (const Mapping* old : overlapped) {
     // Between many names, most gaps hold the same already.
     const bool is_same =

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "base/types.h"
 #include "symbols/object.h"
@@ -60,6 +61,9 @@ class AddressSpace {
   struct Layer;
 
  private:
+  // `replaced` are the mappings that it overlaps.
+  void replace(std::span<const Mapping* const> replaced, const Mapping& mapping, uint64_t new_version);
+
   std::shared_ptr<const Layer> top_;
   const symbols::Object* jit_dump_ = nullptr;
   Program program_;

@@ -70,7 +70,7 @@ struct Batch {
     prefetch_line(record.data + 64);
     if (record.size <= 128) return prefetch_line(record.data + record.size - 1);
     for (size_t offset = 128; offset < 384; offset += 64) prefetch_line(record.data + offset);
-    if (record.size > 2048) prefetch_stack_copy((&item)[1].record, record);
+    if (record.is_long()) prefetch_stack_copy((&item)[1].record, record);
   }
   // Unwinding waits for each return address in turn. A copy's length comes after it.
   static void prefetch_stack_copy(const perfdata::Record& next, const perfdata::Record& later) {

@@ -40,6 +40,8 @@ using ProgressCallback = std::function<void(uint64_t done, uint64_t total)>;
 struct Plan {
   bool side_band = false;    // deliver the records that are not samples too
   bool as_recorded = false;  // deliver each sample once, as its record has it
+  // With `side_band`: each FINISHED_ROUND comes just before what it releases. Otherwise it may come earlier.
+  bool rounds_in_place = false;
   // For analyses that only add up, which saves merging the CPUs' runs. Samples still keep their place relative to every
   // other kind of record. It is ignored where stages or counter readings need the order.
   bool in_any_order = false;

@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "perfdata/event_name.h"
 #include "perfdata/features.h"
+#include "session/sample_run.h"
 
 namespace perfly::session {
 
@@ -15,6 +16,25 @@ using perfdata::RecordType;
 static bool defers_chains(const perfdata::Header& header) {
   return std::ranges::any_of(
       header.events, [](const perfdata::Event& event) { return event.attr.has(perfdata::AttrFlag::DeferCallchain); });
+}
+
+static bool is_hosts_sample(const TimeSorter::Entry& entry) {
+  return entry.type == raw(RecordType::Sample) && !perfdata::is_guests(Record{.misc = entry.misc}.cpu_mode());
+}
+
+// Field by field: copying an Item that was just assembled stalls the processor.
+[[gnu::always_inline]] static inline void append_item(Batch& batch, const Record& record, const perfdata::Event& event,
+                                                      const Thread* thread, uint64_t time) {
+  Item& item = batch.items.emplace_back();
+  prefetch_to_write(&item + 24);
+  item.record.data = record.data;
+  item.record.size = record.size;
+  item.record.type = record.type;
+  item.record.misc = record.misc;
+  item.record.order = record.order;
+  item.event = &event;
+  item.thread = thread;
+  item.time = time;
 }
 
 Sequencer::Sequencer(perfdata::Recording& recording, ObjectFinder& objects, ThreadTable& threads, CgroupNames& cgroups,
@@ -149,30 +169,50 @@ void Sequencer::count_lost_samples(const Item& item) {
   } else if (&event == sampled_by_bpf_) {
     deliver_sampled_by_bpf({record, &event, nullptr, time}, batch);
   } else {
-    const Thread* thread = pin_thread(pid, tid, batch);
-    // Field by field: copying an Item that was just assembled stalls the processor.
-    Item& item = batch.items.emplace_back();
-    prefetch_to_write(&item + 24);
-    item.record.data = record.data;
-    item.record.size = record.size;
-    item.record.type = record.type;
-    item.record.misc = record.misc;
-    item.record.order = record.order;
-    item.event = &event;
-    item.thread = thread;
-    item.time = time;
+    append_item(batch, record, event, pin_thread(pid, tid, batch), time);
   }
+}
+
+// Most samples are of the thread of the one before, which is the batch's last item.
+[[gnu::noinline, gnu::flatten]] void Sequencer::deliver_same_thread(TimeSorter::Released& released, const uint8_t* base,
+                                                                    Batch& batch) {
+  const TimeSorter::Entry* next = released.next;
+  const TimeSorter::Entry* const end =
+      next + std::min<size_t>(released.end - next, plan_.batch_size - batch.items.size());
+  const auto [pid, tid] = std::pair(next[-1].pid, next[-1].tid);
+  const Thread* const thread = batch.items.back().thread;
+  const ByteOrder order = batch.items.back().record.order;
+  const perfdata::Event* const events = &events_[0];
+  const uint64_t limit = released.limit;
+  size_t bytes = batch_bytes_;
+  for (; next != end && next->time < limit && next->tid == tid && next->pid == pid && is_hosts_sample(*next) &&
+         bytes < kMostBatchBytes;
+       ++next) {
+    prefetch_line(next + 16);
+    bytes += next->size;
+    append_item(batch, {base + next->offset, next->size, RecordType::Sample, next->misc, order}, events[next->event],
+                thread, next->time);
+  }
+  batch_bytes_ = bytes;
+  released.next = next;
 }
 
 [[gnu::flatten]] void Sequencer::deliver_released(Batch& batch) {
   const ByteOrder order = recording_.header().order;
-  sorter_.drain([&](const TimeSorter::Entry& entry, TimeSorter::Segment& segment) {
+  sorter_.drain([&](TimeSorter::Released& released, TimeSorter::Segment& segment) {
     if (segment.pinned_in != batch.serial) {
       segment.pinned_in = batch.serial;
       batch.blocks.push_back(segment.block);
     }
+    prefetch_line(released.next + 16);
+    const TimeSorter::Entry& entry = *released.next++;
     const Record record{segment.base + entry.offset, entry.size, RecordType{entry.type}, entry.misc, order};
     deliver(record, events_[entry.event], entry.time, entry.pid, entry.tid, batch);
+    if (is_full(batch)) return false;
+    if (!released.has_next() || released.next->tid != entry.tid || !is_hosts_sample(entry) ||
+        sampled_by_bpf_ != nullptr)
+      return true;
+    deliver_same_thread(released, segment.base, batch);
     return !is_full(batch);
   });
 }
@@ -282,6 +322,7 @@ void Sequencer::take_named_code(const Record& record, const perfdata::Extension&
     }
     if (perfdata::is_kernel_record(record.type)) {
       take_record(record, stamp_of(record), batch);
+      enter_sample_run(reader_, events_, sorter_, tally_);
     } else {
       take_recorder_record(record, batch);
       if (sorter_.has_released()) return;
@@ -290,12 +331,20 @@ void Sequencer::take_named_code(const Record& record, const perfdata::Extension&
 }
 
 // A round may be many batches long. If it were read all at once, the other threads would have nothing to do meanwhile.
-[[gnu::flatten]] void Sequencer::read_some_of_next_round(size_t count, Batch& batch) {
+// So as much is read as was delivered. Ending a round early keeps the order, since all that is read here only waits.
+[[gnu::flatten]] void Sequencer::read_ahead(size_t count, Batch& batch) {
   if (!reader_.unread_records().empty()) return;
+  const bool may_end_rounds = !plan_.rounds_in_place && !plan_.as_recorded;
   for (Record record; count > 0 && reader_.next(record); --count) {
     const Stamp stamp = perfdata::is_kernel_record(record.type) ? stamp_of(record) : Stamp();
-    if (!only_waits(record, stamp)) return reader_.unread({{record, reader_.block()}});
-    take_record(record, stamp, batch);
+    if (only_waits(record, stamp)) {
+      take_record(record, stamp, batch);
+      count -= enter_sample_run(reader_, events_, sorter_, tally_, count - 1);
+    } else if (record.type == RecordType::FinishedRound && may_end_rounds) {
+      take_recorder_record(record, batch);
+    } else {
+      return reader_.unread({{record, reader_.block()}});
+    }
   }
 }
 
@@ -317,6 +366,7 @@ void Sequencer::read_all_files(unsigned threads) {
       if (only_waits(record, stamp)) {
         count(record, stamp, files[at].tally);
         enter(record, stamp, reader, files[at].waiting);
+        enter_sample_run(reader, events_, files[at].waiting, files[at].tally);
       } else {
         files[at].others.push_back({record, reader.block()});
       }
@@ -379,8 +429,7 @@ void Sequencer::fill(Batch& batch) {
       read_until_release(batch);
     }
   }
-  if (sorter_.has_released() && !input_ended_ && !recording_.is_stream())
-    read_some_of_next_round(batch.items.size(), batch);
+  if (sorter_.has_released() && !input_ended_ && !recording_.is_stream()) read_ahead(batch.items.size(), batch);
   if (deferred_chains_) deferred_chains_->step(batch, finished_);
   if (counter_readings_) counter_readings_->step(batch, finished_);
   if (plan_.on_progress) plan_.on_progress(reader_.position(), recording_.size());

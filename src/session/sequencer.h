@@ -56,13 +56,14 @@ class Sequencer {
     return batch.items.size() >= plan_.batch_size || batch_bytes_ >= kMostBatchBytes;
   }
   void read_until_release(Batch& batch);
-  void read_some_of_next_round(size_t count, Batch& batch);
+  void read_ahead(size_t count, Batch& batch);
   void take_record(const perfdata::Record& record, const Stamp& stamp, Batch& batch);
   void take_recorder_record(const perfdata::Record& record, Batch& batch);
   void take_named_code(const perfdata::Record& record, const perfdata::Extension& extension, Batch& batch);
   void skip_record(const perfdata::Record& record, std::string_view reason);
   void hold_current_block(Batch& batch);
   void deliver_released(Batch& batch);
+  void deliver_same_thread(TimeSorter::Released& released, const uint8_t* base, Batch& batch);
   void deliver(const perfdata::Record& record, const perfdata::Event& event, uint64_t time, Pid pid, Tid tid,
                Batch& batch);
   void deliver_sampled_by_bpf(Item item, Batch& batch);

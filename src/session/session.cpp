@@ -62,6 +62,7 @@ struct Session::Pass {
     interleaver->begin({sequence, [this](Pid pid, Tid tid) { return threads.current(pid, tid).view; }, &tally,
                         plan.batch_size, std::exchange(plan.side_band, true), jobs});
     plan.in_any_order = false;
+    plan.rounds_in_place = true;
   }
 
   void fill(Batch& batch) {

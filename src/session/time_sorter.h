@@ -12,6 +12,7 @@
 #include <functional>
 #include <memory>
 #include <queue>
+#include <span>
 #include <vector>
 
 #include "base/prefetch.h"
@@ -60,6 +61,21 @@ class TimeSorter {
     fill_->offset = data - filling_->base;
     return *fill_++;
   }
+  // For adding many at once: the entries that can go on with the open run, and that would not be released yet.
+  struct Room {
+    std::span<Entry> entries;
+    const uint8_t* base;
+    uint64_t earliest;
+  };
+  Room room_for(const perfdata::Block* block) const {
+    if (block != filling_block_) return {};
+    return {{fill_, fill_end_}, filling_->base, std::max(last_time_, release_limit_ + 1)};
+  }
+  // Takes the first of those, of which there must be some.
+  void add_filled(size_t count) {
+    fill_ += count;
+    last_time_ = fill_[-1].time;
+  }
   // Makes a barrier of the entry that was added last.
   void add_barrier() {
     if (!keeps_all_order_) barriers_.push(last_time_);
@@ -73,20 +89,26 @@ class TimeSorter {
   bool releases(uint64_t time) const { return time <= release_limit_; }
   bool has_released() const { return !heap_times_.empty() && heap_times_.front() <= release_limit_; }
 
-  // Calls `deliver(entry, segment)` for released entries, in order, for as long as it returns true.
+  // The rest of a run. Its first entry is the next in order, and so are those after it that are earlier than `limit`.
+  struct Released {
+    const Entry* next;
+    const Entry* end;
+    uint64_t limit;
+
+    bool has_next() const { return next != end && next->time < limit; }
+  };
+  // Calls `deliver(released, segment)`, which must move `next` on, for as long as it returns true.
   template <class Deliver>
   void drain(Deliver deliver) {
     for (bool wants_more = true; wants_more && has_released();) {
       const uint32_t number = heap_runs_.front();
       Run& run = runs_[number];
-      const uint64_t limit = limit_of_first_run();
-      const Entry* next = run.next;
+      Released released{run.next, run.end, limit_of_first_run()};
       do {
-        prefetch_line(next + 16);
-        wants_more = deliver(*next++, *run.segment);
-      } while (next != run.end && wants_more && next->time < limit);
-      run.next = next;
-      if (next == run.end) {
+        wants_more = deliver(released, *run.segment);
+      } while (wants_more && released.has_next());
+      run.next = released.next;
+      if (run.next == run.end) {
         drop_first_run();
       } else {
         replace_first(run.next->time, number);

@@ -10,7 +10,7 @@ namespace perfly::syscalls {
 Summary summarize(session::Session& session, Tracker& tracker) {
   Summarizer summarizer;
   session::Plan plan = tracker.plan();
-  plan.stages.push_back(&summarizer);
+  plan.collect = [&](const session::Batch& batch) { summarizer.add(batch.attached<Steps>()); };
   session::run_stages(session, std::move(plan));
   return summarizer.result();
 }
@@ -28,8 +28,7 @@ Summary summarize(session::Session& session, Tracker& tracker) {
   return *recent.tally;
 }
 
-void Summarizer::advance(session::Batch& batch) {
-  const auto& steps = batch.attached<Steps>();
+void Summarizer::add(const Steps& steps) {
   for (const Step& step : steps.all) {
     if (step.kind != Step::Kind::Call || !step.call.is_whole()) {
       add_other(step);

@@ -13,10 +13,10 @@
 
 namespace perfly::syscalls {
 
-// A stage that follows the Tracker, which has finished the last batch before this sees it.
-class Summarizer : public session::Stage {
+class Summarizer {
  public:
-  void advance(session::Batch& batch) override;
+  // For each batch, in order.
+  void add(const Steps& steps);
   // Once, after the run.
   Summary result();
 
@@ -59,7 +59,7 @@ class Summarizer : public session::Stage {
   uint64_t lost_ = 0;
 };
 
-// Reads the session to its end for a summary alone, following calls on one thread while another sorts the records.
+// Reads the session to its end for a summary alone.
 Summary summarize(session::Session& session, Tracker& tracker);
 
 }  // namespace perfly::syscalls

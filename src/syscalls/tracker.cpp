@@ -87,7 +87,7 @@ Tracker::Tracker(samples::Query& query, TrackerOptions options)
   }
 }
 
-[[gnu::always_inline, gnu::flatten]] inline Step* Tracker::emit(const Step& step, Bytes notes) {
+[[gnu::always_inline]] inline Step* Tracker::emit(const Step& step, Bytes notes) {
   if (steps_left_ == 0) return nullptr;
   // What has been shown as interrupted and never ends makes no further line.
   const bool is_silent = step.was_interrupted && !step.call.has_result;

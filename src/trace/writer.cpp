@@ -38,12 +38,15 @@ void Writer::write(const Output& output) {
 syscalls::Summary Writer::write_lines(const Output& output) {
   syscalls::Summarizer summarizer;
   session::Plan plan = tracker_.plan();
-  if (style_.summary) plan.stages.push_back(&summarizer);
+  const auto summarize_batch = [&](const session::Batch& batch) {
+    if (style_.summary) summarizer.add(batch.attached<syscalls::Steps>());
+  };
   const auto make_worker = [&] {
     return style_.json ? make_json_worker(session_, style_) : make_text_worker(session_, style_);
   };
   if (!has_limit_) {
     plan.write = [&](std::string_view lines) { output.write(lines); };
+    plan.collect = summarize_batch;
     session_.run(std::move(plan), make_worker);
     return summarizer.result();
   }
@@ -51,6 +54,7 @@ syscalls::Summary Writer::write_lines(const Output& output) {
   session_.start(std::move(plan));
   TextBuffer text;
   for (session::Batch batch; !tracker_.is_done() && session_.next(batch);) {
+    summarize_batch(batch);
     if (style_.lines) worker->process(batch, text);
     output.flush(text);
   }

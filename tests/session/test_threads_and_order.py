@@ -5,6 +5,7 @@ import random
 
 import pytest
 from support import builder as b
+from support.environment import perfly
 from support.report import counts
 
 
@@ -123,3 +124,32 @@ def test_many_maps_between_samples_stay_right(recording, tmp_path):
         recording.mmap(10, 0x10000 + 0x1000 * (n * 7919 % 20_000), 0x1000, f"/no/lib{n % 2}", time=2 * n + 1)
         sample(recording, 2 * n + 2, 0x10000 + 0x1000 * (n // 2 * 2 * 7919 % 20_000))
     assert counts(recording.write(tmp_path / "data"), "dso") == {"lib0": 20_000}
+
+
+def test_long_and_short_rounds_keep_their_order_and_their_ends(tmp_path):
+    """Several batches long, so that the reading runs ahead. Some samples come too late for their round."""
+    made, dice = b.Recording(), random.Random(5)
+    events = [made.event("first"), made.event("second")]
+    expected, waiting, newest, newest_before, now = [], [], 0, 0, 1000
+    for length in (9000, 3, 1, 7000, 0, 2, 5000, 6000, 4):
+        for cpu in range(2):
+            for step in range(length):
+                time = 500 + len(expected) if step == 4500 and cpu == 1 else now + 2 * step + cpu
+                tid = 10 + step // 700 % 3
+                made.sample(dice.choice(events), pid=10, tid=tid, time=time, cpu=cpu)
+                waiting.append((time, tid))
+                newest = max(newest, time)
+        now += 2 * length
+        made.round()
+        waiting.sort(key=lambda sample: sample[0])
+        expected += ["round", *(sample for sample in waiting if sample[0] <= newest_before)]
+        waiting, newest_before = [sample for sample in waiting if sample[0] > newest_before], newest
+    expected += waiting
+    path = made.write(tmp_path / "perf.data")
+
+    def shown(*options):
+        lines = perfly("script", "-F", "tid,time", "--ns", "-i", path, *options).stdout.splitlines()
+        return ["round" if "ROUND" in line else (int(line.split(".")[1][:9]), int(line.split()[0])) for line in lines]
+
+    assert shown("--show-round-events") == expected
+    assert shown() == [sample for sample in expected if sample != "round"]
