@@ -53,7 +53,6 @@ class PrefixTree {
     return path;
   }
 
-  std::vector<Node> take_nodes() && { return std::move(nodes_); }
   const std::vector<Node>& nodes() const { return nodes_; }
   size_t size() const { return nodes_.size(); }
 

@@ -32,8 +32,8 @@ struct SampleSum {
   double variance = 0;  // of the period. Samples arrive at random, so it is the sum of their squared periods.
   Sighting first = Sighting::Never;
 
-  void add(uint64_t period, Sighting seen) {
-    *this += {{period, 1}, static_cast<double>(period) * static_cast<double>(period), seen};
+  static SampleSum of_one(uint64_t period, Sighting seen) {
+    return {{period, 1}, static_cast<double>(period) * static_cast<double>(period), seen};
   }
   void operator+=(const SampleSum& other) {
     weight += other.weight;

@@ -198,8 +198,7 @@ inline void Counter::add_stack(StackedSample sample) {
     queued.key.innermost = stack.own_is_apart ? stack.own_frame : kNoFrame;
     queued.key.site = stack.own_frame;
     queued.hash = hash;
-    queued.period = sample.period;
-    queued.seen = sample.seen;
+    queued.sum = SampleSum::of_one(sample.period, sample.seen);
     queued.place = options_.timeline ? &timeline_.back().second[at].counted_in : nullptr;
     totals_[sample.event].has_stacks |= stack.was_recorded;
   }

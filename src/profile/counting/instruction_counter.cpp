@@ -33,16 +33,30 @@ void InstructionCounter::add(const session::Item& item, perfdata::CpuMode mode, 
     object = found.object;
     offset = found.offset;
   }
-  const uint64_t hash = HashIndex::mix(reinterpret_cast<uint64_t>(object), context);
-  // Field by field: copying what was just assembled stalls the processor.
-  auto& queued = sums_.add(hash ^ raw(offset) >> kNeighbourBits);
-  queued.key.object = object;
-  queued.key.offset = offset;
-  queued.key.context = context;
-  queued.hash = HashIndex::mix(hash, raw(offset));
-  queued.period = period;
-  queued.seen = seen;
+  RecentSum& sum =
+      recent_sums_[HashIndex::mix(reinterpret_cast<uint64_t>(object) + context, raw(offset)) >> (64 - kRecentSumBits)];
+  if (sum.offset != offset || sum.object != object || sum.context != context) {
+    hand_over(sum);
+    sum.object = object;
+    sum.offset = offset;
+    sum.context = context;
+  }
+  sum += SampleSum::of_one(period, seen);
+}
+
+inline void InstructionCounter::hand_over(RecentSum& sum) {
+  if (sum.weight.samples == 0) return;
+  const uint64_t hash = HashIndex::mix(reinterpret_cast<uint64_t>(sum.object), sum.context);
+  auto& queued = sums_.add(hash ^ raw(sum.offset) >> kNeighbourBits);
+  queued.key = sum;
+  queued.hash = HashIndex::mix(hash, raw(sum.offset));
+  queued.sum = std::exchange<SampleSum>(sum, {});
   queued.place = nullptr;
+}
+
+void InstructionCounter::flush() {
+  for (RecentSum& sum : recent_sums_) hand_over(sum);
+  sums_.flush();
 }
 
 }  // namespace perfly::profile

@@ -19,7 +19,7 @@ class InstructionCounter {
 
   void add(const session::Item& item, perfdata::CpuMode mode, Address address, uint32_t context, uint64_t period,
            Sighting seen);
-  void flush() { sums_.flush(); }
+  void flush();
 
  private:
   struct RecentMapping {
@@ -30,11 +30,17 @@ class InstructionCounter {
     const symbols::Object* object = nullptr;
   };
 
+  // Few instructions have most samples, which are added up here first.
+  struct alignas(64) RecentSum : InstructionSamples {};
+  static constexpr unsigned kRecentSumBits = 12;
+
+  void hand_over(RecentSum& sum);
   InstructionKey locate_slowly(const session::Item& item, perfdata::CpuMode mode, Address address,
                                RecentMapping& recent);
 
   session::Resolver& resolver_;
   std::array<RecentMapping, 512> recent_mappings_;
+  std::vector<RecentSum> recent_sums_{size_t{1} << kRecentSumBits};
   SharedSums<InstructionKey>::Adder sums_;
 };
 

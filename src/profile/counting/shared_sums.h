@@ -31,8 +31,8 @@ class SharedSums {
    public:
     struct Sample {
       Key key;
-      uint64_t hash, period;
-      Sighting seen;
+      uint64_t hash;
+      SampleSum sum;
       uint32_t* place;  // if set, it gets the index of the sum times the number of shards, plus the shard
     };
 
@@ -68,7 +68,7 @@ class SharedSums {
         const uint32_t found = index.find_or_add(
             sample.hash, [&](uint32_t candidate) { return static_cast<const Key&>(known[candidate]) == sample.key; },
             [&] { return known.append({{}, sample.key}); });
-        known[found].add(sample.period, sample.seen);
+        known[found] += sample.sum;
         if (sample.place != nullptr) *sample.place = found * lengths_.size() + number;
       }
     }

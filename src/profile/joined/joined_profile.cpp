@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "base/prefetch.h"
 #include "profile/joined/joined_stacks.h"
 
 namespace perfly::profile {
@@ -93,6 +94,7 @@ Totals add_up_totals(Totals all) {
 }
 
 std::vector<JoinedProfile::Sample> join_timelines(ProfileInterval& interval, const Totals& totals, unsigned jobs) {
+  constexpr ptrdiff_t kAhead = 16;
   auto& batches = interval.timeline;
   std::ranges::sort(batches, {}, [](const auto& batch) { return batch.first; });
   std::vector<size_t> starts{0};
@@ -100,7 +102,9 @@ std::vector<JoinedProfile::Sample> join_timelines(ProfileInterval& interval, con
   std::vector<JoinedProfile::Sample> timeline(starts.back());
   parallel_for(batches.size(), jobs, [&](size_t batch) {
     size_t next = starts[batch];
-    for (const TimedSample& sample : std::exchange(batches[batch].second, {})) {
+    const std::vector<TimedSample> samples = std::exchange(batches[batch].second, {});
+    for (const TimedSample& sample : samples) {
+      if (&samples.back() - &sample >= kAhead) prefetch_line(&totals[(&sample)[kAhead].counted_in]);
       const JoinedProfile::Total& counted = totals[sample.counted_in];
       timeline[next++] = {sample.time, sample.period, counted.context, counted.stack, sample.cpu};
     }
@@ -130,6 +134,9 @@ JoinedProfile::JoinedProfile(Profile& profile) : source(profile) {
   interval.stacks = {};
 
   Totals renumbered;
+  size_t count = 0;
+  for (const ProfilePart& part : profile.parts) count += part.samples.size();
+  renumbered.reserve(count);
   for (size_t part = 0; part < profile.parts.size(); ++part) {
     const std::vector<StackSamples> counted = std::move(profile.parts[part].samples);
     for (size_t at = 0; at < counted.size(); ++at)

@@ -159,6 +159,7 @@ Report make_report(ReportLayout layout, std::shared_ptr<Profile> profile, const 
   Report report{std::move(layout), std::move(profile)};
   report.builder = std::make_unique<RowBuilder>(*report.profile, report.layout.row_options());
   Rows rows = report.builder->build();
+  report.builder->release_shares();
   report.tables = std::move(rows.tables);
   report.rows = std::move(rows.portions);
 

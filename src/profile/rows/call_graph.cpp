@@ -28,7 +28,7 @@ uint32_t skip_own_before(const RowStacks& row, const CallGraph& graph, uint32_t 
 }  // namespace
 
 CallGraphBuilder::CallGraphBuilder(const Profile& profile, std::span<const uint32_t> functions)
-    : sites_(profile.sites), parts_(profile.parts), functions_(functions), slots_(functions.size()) {}
+    : sites_(profile.sites), parts_(profile.parts), functions_(functions), slot_of_(functions.size()) {}
 
 // For a loop over `frames`.
 const CallTree::Node& CallGraphBuilder::node_at(std::span<const RowStacks::Index> frames,
@@ -213,7 +213,7 @@ void CallGraphBuilder::branch_out(const CallGraph& graph, CallNode& node) {
   if (cursors.capacity() > next_.capacity()) next_.swap(cursors);
 }
 
-void CallGraphBuilder::step(const CallGraph& graph, std::span<const StackCursor> cursors) {
+[[gnu::flatten]] void CallGraphBuilder::step(const CallGraph& graph, std::span<const StackCursor> cursors) {
   constexpr size_t kAhead = 8;
   for (size_t at = 0; at < cursors.size(); ++at) {
     if (at + kAhead < cursors.size()) {
@@ -266,11 +266,15 @@ void CallGraphBuilder::add_branches(CallNode& node, BranchLimit limit) {
   constexpr uint32_t kDropped = UINT32_MAX;
   steps_ += next_.size();
   SampleWeight going_on;
+  slots_.clear();
   for (const StackCursor& cursor : next_) {
-    Slot& slot = slots_[cursor.function];
-    if (slot.weight.samples == 0) touched_.push_back(cursor.function);
-    slot.weight += cursor.weight;
-    slot.cursors += cursor.goes_on ? 1 : 0;
+    uint32_t& number = slot_of_[cursor.function];
+    if (number >= slots_.size() || slots_[number].function != cursor.function) {
+      number = slots_.size();
+      slots_.emplace_back().function = cursor.function;
+    }
+    slots_[number].weight += cursor.weight;
+    slots_[number].cursors += cursor.goes_on ? 1 : 0;
     going_on += cursor.weight;
   }
   node.own = node.total - going_on;
@@ -278,33 +282,30 @@ void CallGraphBuilder::add_branches(CallNode& node, BranchLimit limit) {
   const auto least_by_percent = std::ceil(static_cast<double>(going_on.period) * (limit.percent / 100));
   const uint64_t least = std::max(limit.period, static_cast<uint64_t>(least_by_percent));
   kept_.clear();
-  for (const uint32_t function : touched_) {
-    slots_[function].branch = kDropped;
-    if (slots_[function].weight.period >= least) kept_.push_back(function);
+  for (Slot& slot : slots_) {
+    slot.branch = kDropped;
+    if (slot.weight.period >= least) kept_.push_back(&slot);
   }
-  std::ranges::sort(kept_, [this](uint32_t left, uint32_t right) {
-    const uint64_t first = slots_[left].weight.period, second = slots_[right].weight.period;
-    return first != second ? first > second : is_named_before(left, right);
+  std::ranges::sort(kept_, [this](const Slot* left, const Slot* right) {
+    const uint64_t first = left->weight.period, second = right->weight.period;
+    return first != second ? first > second : is_named_before(left->function, right->function);
   });
   node.branches.reserve(kept_.size());
-  for (const uint32_t function : kept_) {
-    Slot& slot = slots_[function];
-    slot.branch = node.branches.size();
-    node.branches.push_back({function, slot.weight, slot.weight});
-    if (slot.branch != 0) node.branches.back().cursors.reserve(slot.cursors);
+  for (Slot* slot : kept_) {
+    slot->branch = node.branches.size();
+    node.branches.push_back({slot->function, slot->weight, slot->weight});
+    if (slot->branch != 0) node.branches.back().cursors.reserve(slot->cursors);
   }
 
   // The heaviest branch mostly has most cursors, which stay where they are.
   size_t staying = 0;
   for (const StackCursor& cursor : next_) {
-    const uint32_t branch = slots_[cursor.function].branch;
+    const uint32_t branch = slots_[slot_of_[cursor.function]].branch;
     if (!cursor.goes_on || branch == kDropped) continue;
     branch == 0 ? void(next_[staying++] = cursor) : node.branches[branch].cursors.push_back(cursor);
   }
   next_.resize(staying);
   if (staying != 0) node.branches[0].cursors.swap(next_);
-  for (const uint32_t function : touched_) slots_[function] = {};
-  touched_.clear();
 }
 
 bool CallGraphBuilder::is_named_before(uint32_t left, uint32_t right) const {

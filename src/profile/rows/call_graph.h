@@ -99,6 +99,7 @@ class CallGraphBuilder {
 
  private:
   struct Slot {
+    uint32_t function;
     SampleWeight weight;
     uint32_t cursors = 0;  // those that go on
     uint32_t branch = 0;
@@ -124,8 +125,9 @@ class CallGraphBuilder {
   std::span<const uint32_t> functions_;
   size_t steps_ = 0;
   std::vector<StackCursor> next_;  // after a step
-  std::vector<Slot> slots_;        // by function; clear between uses
-  std::vector<uint32_t> touched_, kept_;
+  std::vector<Slot> slots_;        // one for each function of those
+  std::vector<uint32_t> slot_of_;  // by function; it holds only if that slot has the function
+  std::vector<Slot*> kept_;
 };
 
 }  // namespace perfly::profile

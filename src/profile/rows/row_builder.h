@@ -78,6 +78,8 @@ class RowBuilder {
   RowBuilder(Profile& profile, RowOptions options);
 
   Rows build(const Focus& focus = {});
+  // Frees what `build` and `thread_of` need.
+  void release_shares() { shares_ = Shares(); }
 
   // The table that has an event, and its column there.
   struct EventColumn {
