@@ -2,11 +2,12 @@
 
 import dataclasses
 import pathlib
+import statistics
 
 from bench.measure import Measurement, measure_once
 from bench.setting import PERFLY
 
-RUNS = 4
+TRIES = 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,15 +56,20 @@ def read_into_cache(recording: pathlib.Path) -> None:
             pass
 
 
-def quickest_runs(command: Command, recordings: list[pathlib.Path]) -> list[Measurement]:
-    """For each recording, by CPU time, which a busy machine only ever adds to.
+def quickest_run(command: Command, recording: pathlib.Path, in_a_row: int) -> Measurement:
+    """By CPU time, which a busy machine only ever adds to. Each try is the mean of so many runs in a row."""
+    read_into_cache(recording)
+    tries = []
+    for _ in range(TRIES):
+        runs = [measure_once(command.words(recording), recording.parent) for _ in range(in_a_row)]
+        tries.append(dataclasses.replace(runs[0], cpu_seconds=statistics.mean(run.cpu_seconds for run in runs)))
+    return min(tries, key=lambda run: run.cpu_seconds)
 
-    The runs on one follow each other. A virtual machine hands memory that stays free back to its host, and a large run
-    would otherwise pay to get it again where a small one does not.
+
+def measure_growth(command: Command, tenth: pathlib.Path, whole: pathlib.Path) -> tuple[Measurement, Measurement]:
+    """Ten short runs stand against a long one, since a single short run may fall between two disturbances.
+
+    The tries on one recording follow each other. A virtual machine hands memory that stays free back to its host, and a
+    large run would otherwise pay to get it again where a small one does not.
     """
-    quickest = []
-    for recording in recordings:
-        read_into_cache(recording)
-        runs = [measure_once(command.words(recording), recording.parent) for _ in range(RUNS)]
-        quickest.append(min(runs, key=lambda run: run.cpu_seconds))
-    return quickest
+    return quickest_run(command, tenth, 10), quickest_run(command, whole, 1)

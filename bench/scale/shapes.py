@@ -6,7 +6,7 @@ import pathlib
 import subprocess
 import sys
 
-from bench.scale.commands import COMMANDS, quickest_runs, selected
+from bench.scale.commands import COMMANDS, measure_growth, selected
 from bench.setting import INPUTS, ROOT
 
 FOLDER = INPUTS.with_name(f"{INPUTS.name}-shapes")
@@ -44,7 +44,7 @@ def run(patterns: list[str]) -> list[str]:
             f"{name} counts {count} of {steps} in {large}" for name, count in counted.items() if count != steps
         ]
         for command in commands:
-            tenth, whole = quickest_runs(command, [small, large])
+            tenth, whole = measure_growth(command, small, large)
             growth = whole.cpu_seconds / tenth.cpu_seconds
             cells[command.name].append(f"{whole.cpu_seconds:.2f} s, {growth:.0f}×, {whole.peak_megabytes:.0f} MB")
             if growth > MOST_TIME_GROWTH:

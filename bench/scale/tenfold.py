@@ -6,7 +6,7 @@ import pathlib
 import struct
 import subprocess
 
-from bench.scale.commands import COMMANDS, quickest_runs, selected
+from bench.scale.commands import COMMANDS, measure_growth, selected
 from bench.setting import INPUTS, SHARED, count_samples
 
 LONG_INPUTS = INPUTS.with_name(f"{INPUTS.name}-10")
@@ -49,7 +49,7 @@ def run(patterns: list[str]) -> list[str]:
         paths = [first_tenth(whole), whole]
         # A round does not end at exactly a tenth.
         length = length_of(paths[1]) / length_of(paths[0])
-        short, long = quickest_runs(command, paths)
+        short, long = measure_growth(command, *paths)
         growth = long.cpu_seconds / short.cpu_seconds * 10 / length
         memory = f"{short.peak_megabytes:.0f} → {long.peak_megabytes:.0f} MB{', streams' if command.streams else ''}"
         times = f"{short.cpu_seconds:.2f} → {long.cpu_seconds:.2f} s"
