@@ -72,8 +72,9 @@ class MadeProfile {
     const auto turn = tree.take_turn();
     const uint32_t callers = tree.path(path).node;
     const uint64_t hash = HashIndex::mix(HashIndex::mix(context, callers), innermost);
-    sums.add(hash) = {
-        {context, callers, innermost, innermost}, hash, stack.period, sighting_at(1, perfdata::CpuMode::User)};
+    sums.add(hash) = {{context, callers, innermost, innermost},
+                      hash,
+                      SampleSum::of_one(stack.period, sighting_at(1, perfdata::CpuMode::User))};
   }
 
   samples::Query query_{kDemoRecording, {}};
