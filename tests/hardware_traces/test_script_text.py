@@ -1,6 +1,7 @@
 """`script` prints decoded traces in the text of perf 6.12."""
 
 import collections
+import itertools
 import json
 import re
 
@@ -63,10 +64,23 @@ def indents(decoder, traced):
     return [len(line[24:]) - len(line[24:].lstrip()) for line in lines if line.split()[0] in ("call", "return")]
 
 
+def steps_before_perf_errs(traced):
+    """perf takes it for a return if an interrupted recursion goes on at its own return address. None if none does."""
+    options = ["--itrace=cr", "-F", "flags,addr", "--tid", FIRST_PID]
+    lines = [
+        line.split() for line in run(PERFLY, "script", "-i", traced.file, *traced.options, *options).stdout.splitlines()
+    ]
+    for at, (line, following) in enumerate(itertools.pairwise(lines)):
+        if line[:2] == ["tr", "strt"] and following[0] == "return" and line[-1] == following[-1]:
+            return sum(earlier[0] in ("call", "return") for earlier in lines[:at])
+    return None
+
+
 @pytest.mark.parametrize("variation", ["plain", "kernel", "snapshots"])
 def test_calls_are_indented_as_by_perf(reference_perf, stepped, tmp_path, variation):
     traced = record_variation(variation, stepped, tmp_path)
-    assert indents(PERFLY, traced) == indents(reference_perf, traced) != []
+    end = steps_before_perf_errs(traced)
+    assert indents(PERFLY, traced)[:end] == indents(reference_perf, traced)[:end] != []
 
 
 def test_a_thread_keeps_its_depth_on_another_cpu(stepped, tmp_path):
