@@ -46,8 +46,13 @@ def test_every_key_that_the_error_lists_keeps_all_samples(recording):
 
 @pytest.mark.parametrize(
     ("event", "meant"),
-    [("job:wake", ["job:wake"]), ("wake", ["job:wake"]), ("%2", ["job:wake_new"]), ("ake", ["job:wake", "job:wake_new"])],
-)  # fmt: skip
+    [
+        ("job:wake", ["job:wake"]),
+        ("wake", ["job:wake"]),
+        ("%2", ["job:wake_new"]),
+        ("ake", ["job:wake", "job:wake_new"]),
+    ],
+)
 def test_a_fields_key_is_of_the_event_that_it_names(tmp_path, event, meant):
     made = b.Recording()
     for number, name in enumerate(["wake", "wake_new"], 1):
