@@ -3,11 +3,13 @@
 import dataclasses
 import pathlib
 import statistics
+import time
 
 from bench.measure import Measurement, measure_once
 from bench.setting import PERFLY
 
-TRIES = 3
+FEWEST_ROUNDS = 3
+ENOUGH_SECONDS = 6
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,20 +58,18 @@ def read_into_cache(recording: pathlib.Path) -> None:
             pass
 
 
-def quickest_run(command: Command, recording: pathlib.Path, in_a_row: int) -> Measurement:
-    """By CPU time, which a busy machine only ever adds to. Each try is the mean of so many runs in a row."""
-    read_into_cache(recording)
-    tries = []
-    for _ in range(TRIES):
-        runs = [measure_once(command.words(recording), recording.parent) for _ in range(in_a_row)]
-        tries.append(dataclasses.replace(runs[0], cpu_seconds=statistics.mean(run.cpu_seconds for run in runs)))
-    return min(tries, key=lambda run: run.cpu_seconds)
-
-
 def measure_growth(command: Command, tenth: pathlib.Path, whole: pathlib.Path) -> tuple[Measurement, Measurement]:
-    """Ten short runs stand against a long one, since a single short run may fall between two disturbances.
+    """The round whose growth in CPU time is the median.
 
-    The tries on one recording follow each other. A virtual machine hands memory that stays free back to its host, and a
-    large run would otherwise pay to get it again where a small one does not.
+    A shared machine's speed changes from second to second. So a round is ten short runs, which take about as long as
+    the long one, and then that.
     """
-    return quickest_run(command, tenth, 10), quickest_run(command, whole, 1)
+    for recording in (tenth, whole):
+        read_into_cache(recording)
+    rounds: list[tuple[Measurement, Measurement]] = []
+    end = time.monotonic() + ENOUGH_SECONDS
+    while len(rounds) < FEWEST_ROUNDS or time.monotonic() < end:
+        runs = [measure_once(command.words(tenth), tenth.parent) for _ in range(10)]
+        short = dataclasses.replace(runs[0], cpu_seconds=statistics.mean(run.cpu_seconds for run in runs))
+        rounds.append((short, measure_once(command.words(whole), whole.parent)))
+    return sorted(rounds, key=lambda pair: pair[1].cpu_seconds / pair[0].cpu_seconds)[len(rounds) // 2]
