@@ -21,7 +21,7 @@ LANES = {
     "symbols": r"symbols::Object::image|Preloader::load_beside",
     "sequencer": r"session::Sequencer::",
     "ordered": r"run_stages|::advance\b",
-    "writing": r"(run_on_threads|call_task).*(Pipeline::write_what_is_ready|write_all)",
+    "writing": r"(run_on_threads|call_task).*(Pipeline::write_what_is_ready|Summarizer::add|write_all)",
     # These start from threads, but are too few tasks to keep many busy.
     "alone": r"depth_first_ranks|set_weights|SharedTree::grow|join_two|RowBuilder::find_stacks(?!.*parallel_for)",
     "parallel": r"run_on_threads|call_task",

@@ -34,6 +34,7 @@ class EarlierPrograms {
   void foresee(const ThreadPtr& latest, Address pc, Courses& courses) const;
   // The thread as it was for the operation. The reference holds until the next call.
   const ThreadPtr& thread_at(const ThreadPtr& latest, Address pc, Courses& courses);
+  const ThreadPtr& thread_at(ThreadPtr&& latest, Address pc, Courses& courses) = delete;
   // Whether some operation could have been of several programs.
   bool has_been_unsure() const { return !unsure_.empty(); }
 
@@ -49,6 +50,7 @@ class EarlierPrograms {
     const ThreadPtr& at(size_t index, const ThreadPtr& latest) const {
       return index < earlier.size() ? earlier[index] : latest;
     }
+    const ThreadPtr& at(size_t index, ThreadPtr&& latest) const = delete;
     bool has_code(size_t index, const ThreadPtr& latest, Address pc) const;
   };
   struct Process {
