@@ -33,15 +33,25 @@ void InstructionCounter::add(const session::Item& item, perfdata::CpuMode mode, 
     object = found.object;
     offset = found.offset;
   }
-  RecentSum& sum =
-      recent_sums_[HashIndex::mix(reinterpret_cast<uint64_t>(object) + context, raw(offset)) >> (64 - kRecentSumBits)];
-  if (sum.offset != offset || sum.object != object || sum.context != context) {
-    hand_over(sum);
-    sum.object = object;
-    sum.offset = offset;
-    sum.context = context;
+  Waiting& waiting = waiting_[next_waiting_++ % waiting_.size()];
+  add_up(waiting);
+  waiting.sum =
+      &recent_sums_[HashIndex::mix(reinterpret_cast<uint64_t>(object) + context, raw(offset)) >> (64 - kRecentSumBits)];
+  prefetch_to_write(waiting.sum);
+  waiting.key.object = object;
+  waiting.key.offset = offset;
+  waiting.key.context = context;
+  waiting.period = period;
+  waiting.seen = seen;
+}
+
+inline void InstructionCounter::add_up(const Waiting& sample) {
+  if (sample.sum == nullptr) return;
+  if (InstructionKey& key = *sample.sum; key != sample.key) {
+    hand_over(*sample.sum);
+    key = sample.key;
   }
-  sum += SampleSum::of_one(period, seen);
+  *sample.sum += SampleSum::of_one(sample.period, sample.seen);
 }
 
 inline void InstructionCounter::hand_over(RecentSum& sum) {
@@ -55,6 +65,7 @@ inline void InstructionCounter::hand_over(RecentSum& sum) {
 }
 
 void InstructionCounter::flush() {
+  for (Waiting& sample : waiting_) add_up(std::exchange(sample, {}));
   for (RecentSum& sum : recent_sums_) hand_over(sum);
   sums_.flush();
 }

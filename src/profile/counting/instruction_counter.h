@@ -33,7 +33,15 @@ class InstructionCounter {
   // Few instructions have most samples, which are added up here first.
   struct alignas(64) RecentSum : InstructionSamples {};
   static constexpr unsigned kRecentSumBits = 12;
+  // A sample, while its sum is being fetched.
+  struct Waiting {
+    RecentSum* sum = nullptr;
+    InstructionKey key{};
+    uint64_t period = 0;
+    Sighting seen{};
+  };
 
+  void add_up(const Waiting& sample);
   void hand_over(RecentSum& sum);
   InstructionKey locate_slowly(const session::Item& item, perfdata::CpuMode mode, Address address,
                                RecentMapping& recent);
@@ -41,6 +49,8 @@ class InstructionCounter {
   session::Resolver& resolver_;
   std::array<RecentMapping, 512> recent_mappings_;
   std::vector<RecentSum> recent_sums_{size_t{1} << kRecentSumBits};
+  std::array<Waiting, 8> waiting_;
+  size_t next_waiting_ = 0;
   SharedSums<InstructionKey>::Adder sums_;
 };
 
