@@ -31,7 +31,6 @@ std::string Site::graph_label() const {
   return address == Address{0} ? "0" : fmt::format("{:#x}", raw(address));
 }
 
-// The offset, where it tells sites apart.
 FileOffset SiteTable::telling_offset_of(const Site& site) const {
   const bool tells = detail_ == Detail::Instruction || (detail_ >= Detail::Address && site.symbol == nullptr) ||
                      (detail_ == Detail::Line && site.line == 0);

@@ -59,10 +59,10 @@ class SiteTable {
 
   size_t size() const { return sites_.size(); }
   const Site& operator[](uint32_t id) const { return sites_[id]; }
-
- private:
+  // The offset if it tells sites apart, and otherwise 0. Any other is that of the instruction that was met first.
   FileOffset telling_offset_of(const Site& site) const;
 
+ private:
   Detail detail_;
   SharedNumbering<Site> sites_;
 };

@@ -133,6 +133,14 @@ def test_objects_that_are_loaded_ahead_change_no_byte(tmp_path, command):
     assert alone and alone == together
 
 
+def test_which_instruction_of_a_line_is_met_first_changes_no_byte(perf_events, tmp_path):
+    """Workers race for that. The lines here are those of the C library."""
+    (tmp_path / "a.cpp").write_text('#include <regex>\nint main() { return std::regex_match("a", std::regex("a")); }')
+    perfly("record", "-N", "-F", 10000, "-g", "g++", "-fsyntax-only", "a.cpp", "a.cpp", cwd=tmp_path)
+    pages = {perfly("view", "-o", "-", "--jobs", jobs, cwd=tmp_path).stdout for jobs in (1, 8, 64)}
+    assert len(pages) == 1
+
+
 def test_every_json_and_the_reports_header_count_what_was_lost(tmp_path):
     scenario = Scenario(tmp_path)
     scenario.sample(["main", "parse"])

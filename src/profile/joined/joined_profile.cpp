@@ -66,8 +66,9 @@ Numbers join_sites(const Profile& profile, JoinedProfile& joined) {
   });
   const Numbers functions = sort_functions(joined.functions);
   for (JoinedProfile::FunctionSite& site : joined.sites) site.function = functions[site.function];
-  return sort_distinct(joined.sites, [](const JoinedProfile::FunctionSite& site) {
-    return std::tuple(site.function, site.offset, uint64_t{site.inline_depth} << 32 | site.line, site.file);
+  return sort_distinct(joined.sites, [&sites](const JoinedProfile::FunctionSite& site) {
+    return std::tuple(site.function, sites.telling_offset_of(site), uint64_t{site.inline_depth} << 32 | site.line,
+                      site.file);
   });
 }
 
