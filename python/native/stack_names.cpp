@@ -27,8 +27,7 @@ namespace perfly::python {
     symbols_.push_back(plain->symbol);
   } else {
     const session::Frame* frame = &entry.frame_in(mapping, view.item(), view.resolver());
-    for (const session::Frame* level :
-         inlined ? view.session().frames().source_levels(*frame, entry.follows_call) : std::span(&frame, 1)) {
+    for (const session::Frame* level : view.session().frames().shown_levels(frame, entry.follows_call, inlined)) {
       symbols_.push_back(level->symbol());
     }
   }

@@ -64,8 +64,7 @@ StackText::Lines StackText::write_anew(const session::Item& item, const session:
 
   const session::Frame* frame = &entry.frame_in(mapping, item, resolver_);
   Lines lines{frame->symbol() == nullptr, false};
-  for (const session::Frame* level :
-       inlined_ ? resolver_.session().frames().source_levels(*frame, entry.follows_call) : std::span(&frame, 1)) {
+  for (const session::Frame* level : resolver_.session().frames().shown_levels(frame, entry.follows_call, inlined_)) {
     begin_line();
     frame_text_.write_place(*level, entry.follows_call, out);
     out.append('\n');

@@ -23,6 +23,11 @@ class FrameTable {
     return levels != nullptr ? *levels : find_source_levels(frame, follows_call);
   }
 
+  // Those if `inlined`, and otherwise the frame alone. The result may point to `frame`.
+  std::span<const Frame* const> shown_levels(const Frame* const& frame, bool follows_call, bool inlined) {
+    return inlined ? source_levels(*frame, follows_call) : std::span(&frame, 1);
+  }
+
   // The level that has a frame's line: itself if it came from debug information, and otherwise the innermost one.
   const Frame& line_level(const Frame& frame, bool follows_call = false) {
     return &frame.holder() != &frame ? frame : *source_levels(frame, follows_call).front();

@@ -19,6 +19,16 @@ struct MadeSample {
 
   // Copies what `values` points to, so that the sample can outlive the batch that it came from.
   void detach();
+  // Points each of the `values` that has bytes of its own at `moved(bytes)`.
+  template <class Moved>
+  void move_bytes(Moved moved) {
+    for (perfdata::U64Array* array :
+         {&values.read.words, &values.callchain, &values.deferred_callchain, &values.branches.words,
+          &values.user_registers.values, &values.interrupt_registers.values}) {
+      *array = {moved(array->bytes()).data(), array->size(), array->order()};
+    }
+    for (Bytes* span : {&values.raw, &values.user_stack, &values.aux}) *span = moved(*span);
+  }
 
   const perfdata::Event* layout;  // the event whose sample_type says which of the values there are
   std::shared_ptr<const Thread> thread;

@@ -31,8 +31,7 @@ const Stack& StackBuilder::resolve(const Item& item, const WalkedStack& walked) 
 StackBuilder::Levels StackBuilder::find_levels(const Item& item, const StackAddress& entry) {
   const Mapping* mapping = Resolver::mapping(*item.thread, entry.mode, entry.address);
   const Frame* frame = &entry.frame_in(mapping, item, resolver_);
-  const auto found =
-      inlined_ ? resolver_.session().frames().source_levels(*frame, entry.follows_call) : std::span(&frame, 1);
+  const auto found = resolver_.session().frames().shown_levels(frame, entry.follows_call, inlined_);
   Levels levels{.count = found.size(), .only = found[0]};
   if (found.size() > 1) levels.several = found.data();
   if (entry.lasts_in(mapping, *item.thread)) cache_.store(entry.key_in(*item.thread), levels);

@@ -48,8 +48,7 @@ FrameFinder::Found FrameFinder::of_frame(const session::Frame& frame, Address ad
   const bool is_alone =
       scope == Scope::FrameAlone || frame.object() == nullptr || frame.object()->kind() == symbols::ObjectKind::Plain;
   const session::Frame* itself = &frame;
-  const auto inlined =
-      is_alone ? std::span(&itself, 1) : resolver_.session().frames().source_levels(frame, scope == Scope::FrameAtCall);
+  const auto inlined = resolver_.session().frames().shown_levels(itself, scope == Scope::FrameAtCall, !is_alone);
   levels_.clear();
   for (uint32_t depth = 0; depth < inlined.size(); ++depth)
     levels_.push_back(labelling_.label(*inlined[inlined.size() - 1 - depth], address, depth));

@@ -47,14 +47,7 @@ Interval read_stored_call(Cursor& in) {
     const uintptr_t offset = reinterpret_cast<uintptr_t>(bytes.data()) - stored.storage_address;
     return offset < stored.storage_size ? Bytes(sample.storage).subspan(offset, bytes.size()) : bytes;
   };
-  // The same members as in MadeSample::detach.
-  perfdata::Sample& values = sample.values;
-  for (perfdata::U64Array* array :
-       {&values.read.words, &values.callchain, &values.deferred_callchain, &values.branches.words,
-        &values.user_registers.values, &values.interrupt_registers.values}) {
-    *array = {moved(array->bytes()).data(), array->size(), array->order()};
-  }
-  for (Bytes* span : {&values.raw, &values.user_stack, &values.aux}) *span = moved(*span);
+  sample.move_bytes(moved);
   for (tracepoint::Value& value : sample.declared) value.array.bytes = moved(value.array.bytes);
   return {std::move(sample), stored.length};
 }
