@@ -40,7 +40,7 @@ void Outline::arrange() {
 // The last cell leads, so that few rows need their whole name to be told from an open one.
 std::string Outline::name_of_row(uint32_t row) const {
   std::string name;
-  for (const profile::Cell* cell : rows_.cells_of(row)) name.insert(0, cell->text + '\0');
+  for (const profile::KeptCell* cell : rows_.cells_of(row)) name.insert(0, std::string(cell->text()) + '\0');
   return name;
 }
 
@@ -51,7 +51,7 @@ void Outline::find_open_rows() {
   for (const auto& [name, openings] : openings_) last_cells.insert(name.substr(0, name.find('\0')));
   for (uint32_t row = 0; !openings_.empty() && row < table().rows.size(); ++row) {
     const profile::RowCells& cells = rows_.cells_of(row);
-    if (!cells.empty() && !last_cells.contains(cells.back()->text)) continue;
+    if (!cells.empty() && !last_cells.contains(std::string(cells.back()->text()))) continue;
     if (std::string name = name_of_row(row); openings_.contains(name)) open_rows_[row].name = std::move(name);
   }
 }

@@ -18,15 +18,16 @@ constexpr size_t kMeasureWidth = 9;
 constexpr size_t kRowsSortedAtOnce = 256;
 
 // By number where the key has one, and otherwise by text.
-std::strong_ordering compare_cells(const profile::Cell* left, const profile::Cell* right) {
+std::strong_ordering compare_cells(const profile::KeptCell* left, const profile::KeptCell* right) {
   if (left == right) return std::strong_ordering::equal;
-  return std::tie(left->number, left->text, left->tie_break) <=> std::tie(right->number, right->text, right->tie_break);
+  return std::tuple(left->number(), left->text(), left->tie_break()) <=>
+         std::tuple(right->number(), right->text(), right->tie_break());
 }
 
 // A cell with a level, as in "[.] ", holds a function.
-std::string with_short_name(std::string text, const profile::Cell& cell) {
+std::string with_short_name(std::string text, const profile::KeptCell& cell) {
   constexpr size_t kLevelWidth = 4;
-  if (cell.level == 0) return text;
+  if (cell.level() == 0) return text;
   return text.substr(0, kLevelWidth) + symbols::short_name(std::string_view(text).substr(kLevelWidth));
 }
 
@@ -41,7 +42,7 @@ void RowList::count(std::shared_ptr<ShownProfile> profile, const EventFocus& foc
   for (size_t key = 0; key + 1 < cell_widths_.size(); ++key) {
     size_t& width = cell_widths_[key];
     width = std::max(width, trim(profile_->layout().keys[key].heading).size() + 1);
-    absl::flat_hash_set<const profile::Cell*> measured;
+    absl::flat_hash_set<const profile::KeptCell*> measured;
     for (const profile::Row* row : table_->rows) {
       if (measured.insert(row->cells[key]).second)
         width = std::max(width, format::cell_text(*row->cells[key], *row).size());
@@ -53,8 +54,8 @@ void RowList::keep_matching_rows() {
   constexpr size_t kPortion = 4096;
   const size_t count = table_->rows.size();
   std::vector<uint8_t> matches(count, 1);
-  const auto holds_text = [this](const profile::Cell* cell) {
-    return contains_ignoring_case(cell->text, settings_.filter);
+  const auto holds_text = [this](const profile::KeptCell* cell) {
+    return contains_ignoring_case(cell->text(), settings_.filter);
   };
   const size_t portions = settings_.filter.empty() ? 0 : (count + kPortion - 1) / kPortion;
   parallel_for(portions, profile_->query().jobs(), [&](size_t portion) {
@@ -210,7 +211,7 @@ Line RowList::line_of(uint32_t row, std::string sign, size_t width, size_t shift
                              : percent_span(percent(value, column % members), kMeasureWidth));
   }
   std::vector<std::string> texts;
-  for (const profile::Cell* cell : cells_of(row)) {
+  for (const profile::KeptCell* cell : cells_of(row)) {
     texts.push_back(format::cell_text(*cell, *table_->rows[row]));
     if (shift == 0) texts.back() = with_short_name(std::move(texts.back()), *cell);
   }

@@ -1,8 +1,8 @@
 #include "tui/view.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
-#include <cstring>
-#include <utility>
 
 #include "tui/terminal.h"
 
@@ -40,8 +40,9 @@ void Scroller::jump_to(size_t line) {
   centres_ = true;
 }
 
-bool contains_ignoring_case(const std::string& text, const std::string& part) {
-  return strcasestr(text.c_str(), part.c_str()) != nullptr;
+bool contains_ignoring_case(std::string_view text, std::string_view part) {
+  const auto lower = [](char letter) { return absl::ascii_tolower(letter); };
+  return part.empty() || !std::ranges::search(text, part, {}, lower, lower).empty();
 }
 
 }  // namespace perfly::tui

@@ -59,6 +59,6 @@ struct Scroller {
   bool centres_ = false;
 };
 
-bool contains_ignoring_case(const std::string& text, const std::string& part);
+bool contains_ignoring_case(std::string_view text, std::string_view part);
 
 }  // namespace perfly::tui

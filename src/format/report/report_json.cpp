@@ -70,13 +70,14 @@ class ReportJsonPrinter {
 
   void print_cells(const profile::Row& row, const perfdata::Event& event) {
     for (size_t index = 0; index < row.cells.size(); ++index) {
-      const profile::Cell* cell = row.cells[index];
+      const profile::KeptCell* cell = row.cells[index];
       const profile::SortKey& key = report_.layout.keys[index];
       if (cell == nullptr || (key.applies_to && !key.applies_to(event))) continue;
       json_.key(key.member_name());
-      cell->number ? json_.value(*cell->number) : json_.value(cell->text);
-      if (cell->number && !cell->name.empty()) json_.field(key.name + "_comm", cell->name);
-      const char level = cell->level == profile::Cell::kLevelOfRow ? row.level : cell->level;
+      const std::optional<int64_t> number = cell->number();
+      number ? json_.value(*number) : json_.value(cell->text());
+      if (number && !cell->name().empty()) json_.field(key.name + "_comm", cell->name());
+      const char level = row.level_of(*cell);
       if (level != 0) json_.field(key.name + "_level", std::string_view(&level, 1));
     }
   }

@@ -25,8 +25,8 @@ std::string abbreviated_count(uint64_t count) {
   return fmt::format("{}{}", count, " KMG"[unit]);
 }
 
-std::array<char, 4> level_mark(const profile::Cell& cell, const Row& row) {
-  return {'[', cell.level == profile::Cell::kLevelOfRow ? row.level : cell.level, ']', ' '};
+std::array<char, 4> level_mark(const profile::KeptCell& cell, const Row& row) {
+  return {'[', row.level_of(cell), ']', ' '};
 }
 
 bool is_plain_ascii(std::string_view text) {
@@ -97,11 +97,10 @@ class ReportTablePrinter {
     const profile::RowCells& cells = table_.rows[index + 20]->cells;  // many lie outside their row
     prefetch_line(static_cast<const void*>(cells.data()));
     prefetch_line(static_cast<const void*>(cells.data() + cells.size() - 1));
-    for (const profile::Cell* cell : table_.rows[index + 12]->cells) {
+    for (const profile::KeptCell* cell : table_.rows[index + 12]->cells) {
       prefetch_line(cell);
-      prefetch_line(&cell->level);
+      prefetch_line(reinterpret_cast<const char*>(cell) + 64);
     }
-    for (const profile::Cell* cell : table_.rows[index + 6]->cells) prefetch_line(cell->text.data());
   }
 
   std::string heading_of(const profile::ReportColumn& column) const {
@@ -198,13 +197,13 @@ class ReportTablePrinter {
   }
 
   void print_cell(const Column& column, const Row& row, bool is_last) {
-    const profile::Cell& cell = *row.cells[column.key];
+    const profile::KeptCell& cell = *row.cells[column.key];
     const size_t width = is_last && !column.padded ? 0 : column.width;
-    if (!layout_.hierarchy && !column.fixed && style_.separator.empty() && is_plain_ascii(cell.text)) {
+    if (!layout_.hierarchy && !column.fixed && style_.separator.empty() && is_plain_ascii(cell.text())) {
       const std::array<char, 4> mark = level_mark(cell, row);
       if (column.right_aligned) out_.fill(' ', column.width - std::min(column.width, cell.width()));
-      if (cell.level != 0) out_.append({mark.data(), mark.size()});
-      out_.append(cell.text);
+      if (cell.level() != 0) out_.append({mark.data(), mark.size()});
+      out_.append(cell.text());
       if (!column.right_aligned) out_.fill(' ', width - std::min(width, cell.width()));
       return;
     }
@@ -258,9 +257,9 @@ class ReportTablePrinter {
 
 }  // namespace
 
-std::string cell_text(const profile::Cell& cell, const Row& row) {
-  if (cell.level == 0) return printable(cell.text);
-  return std::string(level_mark(cell, row).data(), 4) + printable(cell.text);
+std::string cell_text(const profile::KeptCell& cell, const Row& row) {
+  if (cell.level() == 0) return printable(cell.text());
+  return std::string(level_mark(cell, row).data(), 4) + printable(cell.text());
 }
 
 void write_report_text(const profile::Report& report, const ReportStyle& style, const Output& output) {

@@ -22,6 +22,6 @@ struct ReportStyle {
 void write_report_text(const profile::Report& report, const ReportStyle& style, const Output& output);
 
 // A cell as a table shows it, safe for a terminal: "[k] schedule".
-std::string cell_text(const profile::Cell& cell, const profile::Row& row);
+std::string cell_text(const profile::KeptCell& cell, const profile::Row& row);
 
 }  // namespace perfly::format

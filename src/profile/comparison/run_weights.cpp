@@ -76,11 +76,11 @@ RunWeights::RunWeights(Profile& profile, uint32_t event, bool children)
     const RowCounts& counts = row->counts[member];
     if (counts.total.samples == 0) continue;
     std::vector<std::string> key;
-    for (const Cell* cell : row->cells) key.emplace_back(cell->number ? trim(cell->text) : cell->text);
+    for (const KeptCell* cell : row->cells) key.emplace_back(cell->number() ? trim(cell->text()) : cell->text());
     key.pop_back();
     RunWeight& weight = rows[key];
     weight.sum += {counts.total, counts.variance};
-    weight.slices[*row->cells.back()->number] += static_cast<double>(counts.total.period);
+    weight.slices[*row->cells.back()->number()] += static_cast<double>(counts.total.period);
   }
 }
 

@@ -24,7 +24,6 @@ struct Cell {
   uint64_t tie_break = 0;          // orders those, and unknown symbols
 
   static constexpr char kLevelOfRow = '?';
-  size_t width() const { return text.size() + (level != 0 ? 4 : 0); }
 };
 
 // What a key may look at, for one sample or one of its branches.

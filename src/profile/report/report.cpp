@@ -24,7 +24,7 @@ class GraphBudget {
   explicit GraphBudget(const Profile& profile) {
     constexpr int64_t kStepsForEachFrame = 256;
     for (const ProfilePart& part : profile.parts)
-      steps_left_ += kStepsForEachFrame * (std::ssize(part.calls.nodes) + std::ssize(part.samples));
+      steps_left_ += kStepsForEachFrame * (std::ssize(part.calls.nodes) + std::ssize(part.calls.stacks));
   }
 
   void spend(size_t steps, size_t deep_nodes) {
@@ -148,18 +148,13 @@ std::vector<uint32_t> graph_nodes_of_sites(const SiteTable& sites, GraphKey key)
   return firsts;
 }
 
-Report build_report(samples::Query& query, const ReportOptions& options) {
-  ReportLayout layout = make_report_layout(query, options);
-  ProfileOptions counted = profile_options_for(layout, options);
-  if (!query.filter().options().symbols.empty()) counted.detail = std::max(counted.detail, Detail::Address);
-  return make_report(std::move(layout), std::make_shared<Profile>(count_profile(query, std::move(counted))), options);
-}
-
-Report make_report(ReportLayout layout, std::shared_ptr<Profile> profile, const ReportOptions& options) {
+static Report make_report(ReportLayout layout, std::shared_ptr<Profile> profile, const ReportOptions& options,
+                          bool uses_profile_up) {
   Report report{std::move(layout), std::move(profile)};
-  report.builder = std::make_unique<RowBuilder>(*report.profile, report.layout.row_options());
+  RowOptions row_options = report.layout.row_options();
+  row_options.uses_profile_up = uses_profile_up;
+  report.builder = std::make_unique<RowBuilder>(*report.profile, row_options);
   Rows rows = report.builder->build();
-  report.builder->release_shares();
   report.tables = std::move(rows.tables);
   report.rows = std::move(rows.portions);
 
@@ -172,6 +167,18 @@ Report make_report(ReportLayout layout, std::shared_ptr<Profile> profile, const 
   });
   report.lost = query.tally().lost();
   return report;
+}
+
+Report build_report(samples::Query& query, const ReportOptions& options) {
+  ReportLayout layout = make_report_layout(query, options);
+  ProfileOptions counted = profile_options_for(layout, options);
+  if (!query.filter().options().symbols.empty()) counted.detail = std::max(counted.detail, Detail::Address);
+  return make_report(std::move(layout), std::make_shared<Profile>(count_profile(query, std::move(counted))), options,
+                     true);
+}
+
+Report make_report(ReportLayout layout, std::shared_ptr<Profile> profile, const ReportOptions& options) {
+  return make_report(std::move(layout), std::move(profile), options, false);
 }
 
 }  // namespace perfly::profile

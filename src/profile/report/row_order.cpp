@@ -11,19 +11,22 @@
 namespace perfly::profile {
 namespace {
 
-std::strong_ordering compare_cells(const Cell& a, const Cell& b) {
-  return std::tie(a.number, a.text, a.name, a.level, a.tie_break) <=>
-         std::tie(b.number, b.text, b.name, b.level, b.tie_break);
+std::strong_ordering compare_cells(const KeptCell& a, const KeptCell& b) {
+  const auto order_of = [](const KeptCell& cell) {
+    return std::tuple(cell.number(), cell.text(), cell.name(), cell.level(), cell.tie_break());
+  };
+  return order_of(a) <=> order_of(b);
 }
 
 // Cells of different ranks are in that order.
-uint64_t rough_rank_of(const Cell* cell) {
+uint64_t rough_rank_of(const KeptCell* cell) {
   constexpr uint64_t kLast = uint64_t{1} << 63;
   if (cell == nullptr) return 0;
-  if (cell->unknown) return kLast | cell->tie_break >> 1;
-  if (cell->number) return (static_cast<uint64_t>(*cell->number) ^ kLast) >> 2 | kLast >> 1;
+  if (cell->is_unknown()) return kLast | cell->tie_break() >> 1;
+  if (const std::optional<int64_t> number = cell->number())
+    return (static_cast<uint64_t>(*number) ^ kLast) >> 2 | kLast >> 1;
   uint8_t start[8] = {};
-  cell->text.copy(reinterpret_cast<char*>(start), sizeof start);
+  cell->text().copy(reinterpret_cast<char*>(start), sizeof start);
   return load<uint64_t>(start, ByteOrder::Big) >> 2;
 }
 
@@ -92,8 +95,8 @@ class RowSorter {
         prefetch_line(&later->depth);
         prefetch_line(static_cast<const void*>(ranked[at + kAhead + kAhead / 2].row->cells.data() +
                                                (step.by == Step::By::Cell ? step.column.key : 0)));
-        const Cell* cell = step.by == Step::By::Cell ? ranked[at + kAhead].row->cells[step.column.key] : nullptr;
-        if (cell != nullptr) prefetch_line(&cell->tie_break);
+        const KeptCell* cell = step.by == Step::By::Cell ? ranked[at + kAhead].row->cells[step.column.key] : nullptr;
+        if (cell != nullptr) prefetch_thing(cell);
       }
       ranked[at].number = number_of(*ranked[at].row, step);
     }
@@ -117,7 +120,7 @@ class RowSorter {
 
   void sort_by_cells(size_t index, std::span<RankedRow> ranked) const {
     const auto cell_of = [key = steps_[index].column.key](const RankedRow& entry) { return entry.row->cells[key]; };
-    const auto is_before = [](const Cell* a, const Cell* b) { return a != b && compare_cells(*a, *b) < 0; };
+    const auto is_before = [](const KeptCell* a, const KeptCell* b) { return a != b && compare_cells(*a, *b) < 0; };
     if (!std::ranges::is_sorted(ranked, is_before, cell_of)) std::ranges::sort(ranked, is_before, cell_of);
     for (size_t first = 0, last = 1; first < ranked.size(); first = last++) {
       while (last < ranked.size() && !is_before(cell_of(ranked[first]), cell_of(ranked[last]))) ++last;
@@ -135,7 +138,7 @@ class RowSorter {
 // Replaces the rows with one for each cell of `key`, which has them below it.
 void nest_rows(std::vector<const Row*>& rows, size_t key, const RowSorter& sorter, std::deque<Row>& store) {
   if (!rows.empty() && key + 1 < rows[0]->cells.size()) {
-    absl::flat_hash_map<const Cell*, Row*> parents;
+    absl::flat_hash_map<const KeptCell*, Row*> parents;
     for (const Row* row : std::exchange(rows, {})) {
       Row*& parent = parents[row->cells[key]];
       if (parent == nullptr) {

@@ -25,6 +25,11 @@ uint32_t skip_own_before(const RowStacks& row, const CallGraph& graph, uint32_t 
   return first;
 }
 
+void prefetch_stack(const CallTree& tree, uint32_t stack) {
+  prefetch_line(&tree.stacks[stack]);
+  prefetch_line(&tree.weight_before[stack]);
+}
+
 }  // namespace
 
 CallGraphBuilder::CallGraphBuilder(const Profile& profile, std::span<const uint32_t> functions)
@@ -35,7 +40,7 @@ const CallTree::Node& CallGraphBuilder::node_at(std::span<const RowStacks::Index
                                                 const RowStacks::Index& frame) const {
   constexpr ptrdiff_t kAhead = 12;
   if (frames.data() + frames.size() - &frame > kAhead)
-    prefetch_thing(&parts_[(&frame)[kAhead].part].calls.nodes[(&frame)[kAhead].index]);
+    prefetch_line(&parts_[(&frame)[kAhead].part].calls.nodes[(&frame)[kAhead].index]);
   return parts_[frame.part].calls.nodes[frame.index];
 }
 
@@ -78,10 +83,10 @@ void CallGraphBuilder::split_by_innermost_frame(const RowStacks& row, OnFrame on
   const auto take_own_before = [&](uint32_t part, uint32_t node) {
     constexpr ptrdiff_t kAhead = 12;
     for (; own != row.own.end(); ++own) {
-      if (row.own.end() - own > kAhead) prefetch_line(&parts_[own[kAhead].part].samples[own[kAhead].index]);
-      const uint32_t end = parts_[own->part].calls.stack_ends[own->index];
+      if (row.own.end() - own > kAhead) prefetch_stack(parts_[own[kAhead].part].calls, own[kAhead].index);
+      const uint32_t end = parts_[own->part].calls.stacks[own->index].innermost;
       if (std::pair(own->part, end) >= std::pair(part, node)) break;
-      const SampleWeight weight = parts_[own->part].samples[own->index].weight;
+      const SampleWeight weight = parts_[own->part].calls.weight_of_stack(own->index);
       move_to(own->part, end);
       if (!path.empty()) path.back().own += weight;
       on_own(RowStacks::Index{own->part, end}, weight, !path.empty());
@@ -91,8 +96,9 @@ void CallGraphBuilder::split_by_innermost_frame(const RowStacks& row, OnFrame on
   for (const RowStacks::Index& frame : row.frames) {
     const CallTree::Node& node = node_at(row.frames, frame);
     take_own_before(frame.part, frame.index);
-    if (!path.empty()) path.back().all = path.back().all - node.weight;
-    path.push_back({frame, node.end, node.weight});
+    const SampleWeight weight = parts_[frame.part].calls.weight_through(node);
+    if (!path.empty()) path.back().all = path.back().all - weight;
+    path.push_back({frame, node.end, weight});
   }
   take_own_before(UINT32_MAX, 0);
 }
@@ -103,10 +109,10 @@ void CallGraphBuilder::list_own(const RowStacks& row, CallGraph& graph) const {
   graph.own.reserve(row.own.size() + 1);
   for (size_t at = 0; at < row.own.size(); ++at) {
     if (at + kAhead < row.own.size())
-      prefetch_line(&parts_[row.own[at + kAhead].part].samples[row.own[at + kAhead].index]);
+      prefetch_stack(parts_[row.own[at + kAhead].part].calls, row.own[at + kAhead].index);
     const auto [part, index] = row.own[at];
-    graph.own.push_back({parts_[part].calls.stack_ends[index], sum});
-    sum += parts_[part].samples[index].weight;
+    graph.own.push_back({parts_[part].calls.stacks[index].innermost, sum});
+    sum += parts_[part].calls.weight_of_stack(index);
   }
   graph.own.push_back({CallTree::kNone, sum});
 }
@@ -116,10 +122,11 @@ void CallGraphBuilder::start_at_roots(const RowStacks& row, const CallGraph& gra
   for (uint32_t first = 0, last = 0; first < row.own.size(); first = last) {
     const auto [part, index] = row.own[first];
     const uint32_t root =
-        std::ranges::upper_bound(parts_[part].calls.roots, index, {}, &CallTree::Root::last_samples)->node;
+        std::ranges::upper_bound(parts_[part].calls.roots, index, {}, &CallTree::Root::last_stack)->node;
     const uint32_t end = parts_[part].calls.nodes[root].end;
     last = skip_own_before(row, graph, first, part, end);
-    if (end > root + 1) step_down(graph, {{}, 0, root, end, first, last, static_cast<uint16_t>(part), true});
+    if (end > root + 1)
+      step_down(graph, {own_weight(graph, first, last), 0, root, end, first, last, static_cast<uint16_t>(part), true});
   }
 }
 
@@ -134,7 +141,8 @@ void CallGraphBuilder::start_at_outermost_frames(const RowStacks& row, const Cal
     const uint32_t first = skip_own_before(row, graph, last, frame.part, frame.index);
     last = skip_own_before(row, graph, first, frame.part, node.end);
     const SampleWeight own = own_weight(graph, first, last);
-    add_cursor(frame.part, frame.index, own_only ? own : node.weight - own, graph, first, last, own_only);
+    const SampleWeight weight = own_only ? own : parts_[frame.part].calls.weight_through(node) - own;
+    add_cursor(frame.part, frame.index, weight, graph, first, last, own_only);
   }
 }
 
@@ -162,9 +170,9 @@ CallGraph CallGraphBuilder::whole_stacks(const RowStacks& samples) {
   list_own(samples, graph);
   start_at_roots(samples, graph);
   for (const auto [part, index] : samples.own) {
-    const StackSamples& stack = parts_[part].samples[index];
-    if (stack.callers == PrefixTree::kRoot && stack.innermost == kNoFrame)
-      next_.push_back({stack.weight, functions_[stack.site]});
+    const CallTree& tree = parts_[part].calls;
+    if (tree.nodes[tree.stacks[index].innermost].site == CallTree::kNone)
+      next_.push_back({tree.weight_of_stack(index), functions_[tree.stacks[index].site]});
   }
   graph.root.total = weight_of_next();
   add_branches(graph.root, {});
@@ -218,8 +226,8 @@ void CallGraphBuilder::branch_out(const CallGraph& graph, CallNode& node) {
   for (size_t at = 0; at < cursors.size(); ++at) {
     if (at + kAhead < cursors.size()) {
       const CallTree::Node* later = &parts_[cursors[at + kAhead].part].calls.nodes[cursors[at + kAhead].node];
-      prefetch_line(&later->first_child);
-      prefetch_line(&later[1].first_child);
+      prefetch_line(later);
+      prefetch_line(later + 1);
     }
     graph.downwards ? step_down(graph, cursors[at]) : step_up(graph, cursors[at]);
   }
@@ -236,22 +244,22 @@ void CallGraphBuilder::step_up(const CallGraph& graph, const StackCursor& cursor
 
 void CallGraphBuilder::step_down(const CallGraph& graph, const StackCursor& cursor) {
   const CallTree& tree = parts_[cursor.part].calls;
-  // Most nodes have one child, which comes next.
-  const uint32_t following = cursor.node + 1;
-  const std::span<const uint32_t> children =
-      tree.nodes[following].end == cursor.end ? std::span(&following, 1) : tree.children_of(cursor.node);
-  uint32_t first = first_own_from(graph, following, cursor.first_own, cursor.last_own);
-  for (auto child = children.begin(); child != children.end(); ++child) {
+  uint32_t child = cursor.node + 1;
+  // Mostly all stacks go on to one child.
+  if (tree.nodes[child].end == cursor.end && tree.nodes[child].first_stack == tree.nodes[cursor.node].first_stack)
+    return add_cursor(cursor.part, child, cursor.weight, graph, cursor.first_own, cursor.last_own, cursor.has_own);
+  for (uint32_t first = first_own_from(graph, child, cursor.first_own, cursor.last_own); child < cursor.end;) {
     if (cursor.has_own) {
       if (first == cursor.last_own) return;
-      child = std::upper_bound(child, children.end(), graph.own[first].node) - 1;
+      child = tree.sibling_over(child, graph.own[first].node);
     }
-    if (children.end() - child > 4) prefetch_line(&tree.nodes[child[4]].site);
-    const CallTree::Node& node = tree.nodes[*child];
+    const CallTree::Node& node = tree.nodes[child];
     const uint32_t last = first_own_from(graph, node.end, first, cursor.last_own);
     const SampleWeight own = own_weight(graph, first, last);
-    add_cursor(cursor.part, *child, cursor.has_own ? own : node.weight - own, graph, first, last, cursor.has_own);
+    const SampleWeight weight = cursor.has_own ? own : tree.weight_through(node) - own;
+    add_cursor(cursor.part, child, weight, graph, first, last, cursor.has_own);
     first = last;
+    child = node.end;
   }
 }
 

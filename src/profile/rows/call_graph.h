@@ -27,7 +27,7 @@ struct RowStacks {
     uint32_t part, index;
   };
   std::vector<Index> frames;  // nodes of the call trees
-  std::vector<Index> own;     // of the parts' `samples`
+  std::vector<Index> own;     // their `stacks`
 };
 
 // Some of the samples that pass through a node of a call tree.

@@ -1,12 +1,13 @@
 // One part's stacks as a tree for each context, with a node for each frame, inlined ones too. Stacks share most of
 // their frames, so a walk over the tree does a tenth of the work of one over every stack.
 //
-//     main;parse;copy  250         0 (root) 330
-//     main;parse        80    ->   1   main 330
-//                                  2     parse 330
-//                                  3       copy 250
+//     main;parse        80          0 (root)        stacks 0 and 1: 330
+//     main;parse;copy  250    ->    1   main        the same
+//                                   2     parse     the same
+//                                   3       copy    stack 1: 250
 //
-// Nodes are numbered depth first, so those below a node are a range. A function may occur twice among siblings.
+// Nodes are numbered depth first, so those below a node are a range, and so are the stacks through it. Its weight is
+// then the difference of two running sums, and takes no room in the node. A function may occur twice among siblings.
 #pragma once
 
 #include <span>
@@ -22,31 +23,37 @@ struct CallTree {
   static constexpr uint32_t kNone = UINT32_MAX;
 
   struct Node {
-    SampleWeight weight;  // of the stacks through it; count_row_shares sets it
-    uint32_t site;        // kNone for a root, which stands for no frame
-    uint32_t caller;      // kNone for a root, and for an outermost frame
-    uint32_t end;         // the nodes below this one lie before it
-    uint32_t first_child = 0;
+    uint32_t site;         // kNone for a root, which stands for no frame
+    uint32_t caller;       // kNone for a root, and for an outermost frame
+    uint32_t end;          // the nodes below this one lie before it
+    uint32_t first_stack;  // of those through it
+  };
+
+  struct Stack {
+    uint32_t innermost;  // a node
+    uint32_t site;       // of the sampled instruction
   };
 
   struct Root {
     uint32_t context, node;
-    uint32_t first_samples, last_samples;  // a range of the part's
+    uint32_t first_stack, last_stack;
   };
 
   std::vector<Node> nodes;
-  std::vector<uint32_t> stack_ends;  // for each of the part's `samples`, its innermost node; rising
-  std::vector<Root> roots;           // of the contexts that the part has, in rising order
-  std::vector<uint32_t> children;
+  std::vector<Stack> stacks;                // one for each of the part's `samples`, by their innermost node
+  std::vector<SampleWeight> weight_before;  // each stack, and then the end
+  std::vector<Root> roots;                  // of the contexts that the part has, in rising order
 
-  // In rising order.
-  std::span<const uint32_t> children_of(uint32_t node) const {
-    const size_t last = node + 1 < nodes.size() ? nodes[node + 1].first_child : children.size();
-    return {children.data() + nodes[node].first_child, children.data() + last};
+  SampleWeight weight_of_stack(uint32_t stack) const { return weight_before[stack + 1] - weight_before[stack]; }
+  SampleWeight weight_through(const Node& node) const {
+    const size_t last_stack = node.end < nodes.size() ? nodes[node.end].first_stack : stacks.size();
+    return weight_before[last_stack] - weight_before[node.first_stack];
   }
+  // Among `sibling` and those after it, the one that is `node` or lies above it.
+  uint32_t sibling_over(uint32_t sibling, uint32_t node) const;
 };
 
-// Gives the part its tree, and puts its `samples` in the tree's order.
+// Gives the part its tree, and puts its `samples` in the tree's order. If it has one, only the weights are renewed.
 void make_call_tree(ProfilePart& part);
 
 }  // namespace perfly::profile

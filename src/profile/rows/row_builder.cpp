@@ -22,6 +22,10 @@ std::vector<uint32_t> tables_of(std::span<const RowBuilder::EventColumn> columns
 
 RowBuilder::RowBuilder(Profile& profile, RowOptions options)
     : profile_(profile), options_(options), columns_(find_columns()), index_(profile, tables_of(columns_)) {
+  parallel_for(profile.parts.size(), profile.query->jobs(), [&](size_t part) { make_call_tree(profile.parts[part]); });
+  if (options.uses_profile_up) {
+    for (const auto& interval : profile.intervals) interval->stacks = DistinctStacks();
+  }
   shares_ = count_shares({});
 }
 
@@ -65,8 +69,8 @@ RowBuilder::Shares RowBuilder::count_shares(const Focus& focus) {
   Shares all(profile_.parts.size());
   parallel_for(all.size(), profile_.query->jobs(), [&](size_t index) {
     ProfilePart& part = profile_.parts[index];
-    if (part.calls.roots.empty()) make_call_tree(part);
     all[index] = count_row_shares(part, roles, options_);
+    if (options_.uses_profile_up) part.samples = std::vector<StackSamples>();
   });
   for (size_t part = 0; part < all.size(); ++part) {
     const std::span<RowShare> shares = all[part];
@@ -93,6 +97,7 @@ Rows RowBuilder::build(const Focus& focus) {
   } else {
     add_rows(shares_, focus, rows);
   }
+  if (options_.uses_profile_up) shares_ = Shares();
   return rows;
 }
 
@@ -165,7 +170,7 @@ void RowBuilder::add_rows(const Shares& shares, const Focus& focus, Rows& rows) 
       index_.prefetch_cells_after(row.id);
       row.cells = index_.cells_of(row.id);
       size_t* width = widths[portion].data() + table_of(row) * keys;
-      for (const Cell* cell : row.cells) *width = std::max(*width, cell->width()), ++width;
+      for (const KeptCell* cell : row.cells) *width = std::max(*width, cell->width()), ++width;
     }
   });
   for (const std::vector<size_t>& found : widths) {
@@ -223,15 +228,15 @@ std::vector<RowStacks> RowBuilder::find_stacks(std::span<const Row* const> rows,
       };
       for (uint32_t node = root.node + 1; frames && node < part.calls.nodes[root.node].end; ++node)
         note(part.calls.nodes[node].site, node, by_part[index][0]);
-      for (uint32_t at = root.first_samples; at < root.last_samples; ++at)
-        note(part.samples[at].site, at, by_part[index][1]);
+      for (uint32_t at = root.first_stack; at < root.last_stack; ++at)
+        note(part.calls.stacks[at].site, at, by_part[index][1]);
     }
   });
 
   std::vector<RowStacks> found(rows.size());
   for (uint32_t part = 0; part < by_part.size(); ++part) {
     for (const auto [row, node] : by_part[part][0]) found[row].frames.push_back({part, node});
-    for (const auto [row, samples] : by_part[part][1]) found[row].own.push_back({part, samples});
+    for (const auto [row, stack] : by_part[part][1]) found[row].own.push_back({part, stack});
   }
   return found;
 }
@@ -245,14 +250,14 @@ RowStacks RowBuilder::find_all_stacks(uint32_t event, const Focus& focus) const 
     for (const CallTree::Root& root : part.calls.roots) {
       if (part.context(root.context).event != event || !focus.has(part.context(root.context))) continue;
       uint32_t node = root.node + 1, covered_until = 0;  // by a frame in the object
-      for (uint32_t samples = root.first_samples; samples < root.last_samples; ++samples) {
-        const uint32_t site = part.samples[samples].site, end = part.calls.stack_ends[samples];
+      for (uint32_t stack = root.first_stack; stack < root.last_stack; ++stack) {
+        const auto [end, site] = part.calls.stacks[stack];
         for (; focus.object && node <= end; ++node) {
           const CallTree::Node& frame = part.calls.nodes[node];
           if (in_focus[frame.site] != 0) covered_until = std::max(covered_until, frame.end);
         }
         if (index_.row_site_of(site) != RowIndex::kHidden && (in_focus[site] != 0 || end < covered_until))
-          found.own.push_back({index, samples});
+          found.own.push_back({index, stack});
       }
     }
   }

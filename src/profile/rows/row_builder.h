@@ -35,6 +35,7 @@ struct Row {
   };
   std::unique_ptr<Extras> extras;
 
+  char level_of(const KeptCell& cell) const { return cell.level() == Cell::kLevelOfRow ? level : cell.level(); }
   Extras& make_extras() { return extras ? *extras : *(extras = std::make_unique<Extras>()); }
   std::span<const Row* const> below() const { return extras ? extras->below : std::span<const Row* const>(); }
   std::span<const DerivedCounts> derived() const { return extras ? extras->derived : std::span<const DerivedCounts>(); }
@@ -78,8 +79,6 @@ class RowBuilder {
   RowBuilder(Profile& profile, RowOptions options);
 
   Rows build(const Focus& focus = {});
-  // Frees what `build` and `thread_of` need.
-  void release_shares() { shares_ = Shares(); }
 
   // The table that has an event, and its column there.
   struct EventColumn {

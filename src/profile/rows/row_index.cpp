@@ -8,7 +8,10 @@ namespace perfly::profile {
 namespace {
 
 auto content_of(const Cell& cell) {
-  return std::tie(cell.identity, cell.tie_break, cell.text, cell.number, cell.name, cell.level);
+  return std::tuple(cell.identity, cell.tie_break, std::string_view(cell.text), cell.number, cell.name, cell.level);
+}
+auto content_of(const KeptCell& cell) {
+  return std::tuple(cell.identity(), cell.tie_break(), cell.text(), cell.number(), cell.name(), cell.level());
 }
 
 uint64_t hash_of_cell(const Cell& cell) {
@@ -68,16 +71,16 @@ RowIndex::RowIndex(const Profile& profile, std::span<const uint32_t> tables)
   find_row_contexts(profile, tables);
 }
 
-const Cell* RowIndex::KeyCells::intern(Cell cell) {
+const KeptCell* RowIndex::KeyCells::intern(const Cell& cell) {
   const uint32_t number = index.find_or_add(
-      hash_of_cell(cell), [&](uint32_t known) { return content_of(cells[known]) == content_of(cell); });
-  return number < cells.size() ? &cells[number] : &cells.emplace_back(std::move(cell));
+      hash_of_cell(cell), [&](uint32_t known) { return content_of(*cells[known]) == content_of(cell); });
+  return number < cells.size() ? cells[number] : cells.emplace_back(KeptCell::keep(cell, memory));
 }
 
 void RowIndex::describe_objects(size_t key, size_t column, const SiteTable& sites) {
-  absl::flat_hash_map<const symbols::Object*, const Cell*> known;
+  absl::flat_hash_map<const symbols::Object*, const KeptCell*> known;
   for (uint32_t site = 0; site < sites.size(); ++site) {
-    const Cell*& cell = known[sites[site].object];
+    const KeptCell*& cell = known[sites[site].object];
     if (cell == nullptr) cell = key_cells_[key].intern(keys_[key].describe_site(sites[site]));
     site_cells_[site * code_keys_ + column] = cell;
   }
@@ -88,7 +91,7 @@ void RowIndex::describe_words(size_t key, size_t word, const Profile& profile) {
   KeyCells& own = key_cells_[key];
   own.by_context.reserve(context_count_);
   HashIndex index;
-  std::vector<std::pair<uint64_t, const Cell*>> described;
+  std::vector<std::pair<uint64_t, const KeptCell*>> described;
   for (const auto& interval : profile.intervals) {
     const StableArray<Context>& contexts = interval->contexts;
     const auto hash_at = [&](size_t at) { return HashIndex::mix(0, contexts[at].words[word]); };
@@ -108,21 +111,27 @@ void RowIndex::describe_words(size_t key, size_t word, const Profile& profile) {
 void RowIndex::describe_sites(size_t key, size_t column, const SiteTable& sites, unsigned jobs) {
   constexpr size_t kPortion = 512;
   const size_t portions = (sites.size() + kPortion - 1) / kPortion;
-  described_.resize(described_.size() + portions);
-  const std::span<std::vector<Cell>> cells = std::span(described_).last(portions);
+  const size_t first_portion = described_.size();
+  described_.resize(first_portion + portions);
+  const auto cell_at = [&](size_t site) -> const KeptCell*& { return site_cells_[site * code_keys_ + column]; };
   std::vector<uint64_t> hashes(sites.size());
   parallel_for(portions, jobs, [&](size_t portion) {
+    const size_t first = portion * kPortion;
     std::vector<Cell> made;
     made.reserve(kPortion);
-    for (size_t site = portion * kPortion; site < std::min(sites.size(), (portion + 1) * kPortion); ++site)
-      hashes[site] = hash_of_cell(made.emplace_back(keys_[key].describe_site(sites[site])));
-    cells[portion] = std::move(made);
+    size_t bytes = 0;
+    for (size_t site = first; site < std::min(sites.size(), first + kPortion); ++site)
+      bytes += KeptCell::size_for(made.emplace_back(keys_[key].describe_site(sites[site])));
+    std::pmr::memory_resource& memory = described_[first_portion + portion].emplace(bytes);
+    for (size_t at = 0; at < made.size(); ++at) {
+      hashes[first + at] = hash_of_cell(made[at]);
+      cell_at(first + at) = KeptCell::keep(made[at], memory);
+    }
   });
 
-  const auto cell_at = [&](uint32_t site) -> const Cell& { return cells[site / kPortion][site % kPortion]; };
   const std::vector<uint32_t> firsts =
-      first_equals(hashes, [&](uint32_t a, uint32_t b) { return content_of(cell_at(a)) == content_of(cell_at(b)); });
-  for (uint32_t site = 0; site < sites.size(); ++site) site_cells_[site * code_keys_ + column] = &cell_at(firsts[site]);
+      first_equals(hashes, [&](uint32_t a, uint32_t b) { return content_of(*cell_at(a)) == content_of(*cell_at(b)); });
+  for (uint32_t site = 0; site < sites.size(); ++site) cell_at(site) = cell_at(firsts[site]);
 }
 
 void RowIndex::find_row_sites(const Profile& profile) {
@@ -130,7 +139,7 @@ void RowIndex::find_row_sites(const Profile& profile) {
   const samples::Filter& filter = profile.query->filter();
   std::vector<uint64_t> hashes(sites.size());
   for (uint32_t site = 0; site < sites.size(); ++site) {
-    for (const Cell* cell : cells_of_site(site))
+    for (const KeptCell* cell : cells_of_site(site))
       hashes[site] = HashIndex::mix(hashes[site], reinterpret_cast<uint64_t>(cell));
   }
   row_sites_ = first_equals(
@@ -179,7 +188,7 @@ uint32_t RowIndex::find_row(uint32_t context, uint32_t site) {
 }
 
 RowCells RowIndex::cells_of(uint32_t row) const {
-  const Cell* const* code_cell = cells_of_site(rows_[row].site).data();
+  const KeptCell* const* code_cell = cells_of_site(rows_[row].site).data();
   RowCells cells(keys_.size());
   for (size_t key = 0; key < keys_.size(); ++key)
     cells[key] =
@@ -191,10 +200,7 @@ void RowIndex::prefetch_cells_after(uint32_t row) const {
   constexpr size_t kAhead = 8;
   if (row + 2 * kAhead >= rows_.size()) return;
   prefetch_line(static_cast<const void*>(cells_of_site(rows_[row + 2 * kAhead].site).data()));
-  for (const Cell* cell : cells_of_site(rows_[row + kAhead].site)) {
-    prefetch_line(cell);
-    prefetch_line(&cell->level);
-  }
+  for (const KeptCell* cell : cells_of_site(rows_[row + kAhead].site)) prefetch_thing(cell);
 }
 
 }  // namespace perfly::profile

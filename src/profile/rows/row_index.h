@@ -16,10 +16,11 @@
 #include <span>
 
 #include "profile/profile.h"
+#include "profile/rows/kept_cell.h"
 
 namespace perfly::profile {
 
-using RowCells = absl::InlinedVector<const Cell*, 3>;
+using RowCells = absl::InlinedVector<const KeptCell*, 3>;
 
 // It owns the cells, and equal cells of a key have equal pointers.
 class RowIndex {
@@ -58,17 +59,18 @@ class RowIndex {
   };
   // The cells of one key that reads the context, or of one about objects.
   struct KeyCells {
-    std::deque<Cell> cells;
+    std::pmr::monotonic_buffer_resource memory;
+    std::vector<const KeptCell*> cells;
     HashIndex index;
-    std::vector<const Cell*> by_context;
+    std::vector<const KeptCell*> by_context;
 
-    const Cell* intern(Cell cell);
+    const KeptCell* intern(const Cell& cell);
   };
   struct RowKey {
     uint32_t context, site;
   };
 
-  std::span<const Cell* const> cells_of_site(uint32_t site) const {
+  std::span<const KeptCell* const> cells_of_site(uint32_t site) const {
     return {site_cells_.data() + size_t{site} * code_keys_, code_keys_};
   }
   void describe_objects(size_t key, size_t column, const SiteTable& sites);
@@ -81,8 +83,8 @@ class RowIndex {
   std::span<const SortKey> keys_;
   size_t code_keys_ = 0;
   std::vector<KeyCells> key_cells_;
-  std::vector<std::vector<Cell>> described_;  // the cells of sites, in portions
-  std::vector<const Cell*> site_cells_;       // `code_keys_` for each site
+  std::deque<std::optional<std::pmr::monotonic_buffer_resource>> described_;  // the cells of sites, in portions
+  std::vector<const KeptCell*> site_cells_;                                   // `code_keys_` for each site
   std::vector<uint32_t> row_sites_;
 
   // The contexts of all intervals are numbered in one run.

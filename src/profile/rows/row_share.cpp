@@ -10,7 +10,7 @@ namespace {
 // Walks the tree depth first, knowing for each row whether it is on the path.
 class ShareCounter {
  public:
-  ShareCounter(ProfilePart& part, std::span<const SiteRole> roles, const RowOptions& options)
+  ShareCounter(const ProfilePart& part, std::span<const SiteRole> roles, const RowOptions& options)
       : tree_(part.calls), samples_(part.samples), roles_(roles), options_(options), slots_(roles.size()) {
     shares_.reserve(std::max(std::min(roles.size(), samples_.size()), tree_.roots.size()));
   }
@@ -25,7 +25,7 @@ class ShareCounter {
         first_share_ = shares_.size();
       }
       enter(tree_.nodes[node]);
-      for (; next < samples_.size() && tree_.stack_ends[next] == node; ++next) {
+      for (; next < samples_.size() && tree_.stacks[next].innermost == node; ++next) {
         prefetch_after(samples_, next);
         count_own(samples_[next]);
       }
@@ -41,7 +41,6 @@ class ShareCounter {
     uint32_t visits = 0;  // how often the row is on the path
   };
   struct Visit {
-    CallTree::Node* node;
     uint32_t end;
     uint32_t row_site = RowIndex::kHidden;
     uint32_t depth = 0;   // the frames from the outermost to here
@@ -70,9 +69,8 @@ class ShareCounter {
     return shares_[number - 1];
   }
 
-  void enter(CallTree::Node& node) {
+  void enter(const CallTree::Node& node) {
     Visit& visit = path_.emplace_back();
-    visit.node = &node;
     visit.end = node.end;
     if (node.site == CallTree::kNone) return;
     const Visit& caller = path_[path_.size() - 2];
@@ -104,7 +102,6 @@ class ShareCounter {
     Visit& visit = path_.back();
     ++visit.height;
     if (!options_.callers_first && visit.own_level != 0) visit.first.level = visit.own_level;
-    visit.node->weight = visit.total;
     if (visit.row_site != RowIndex::kHidden) count_visit(visit, --slots_[visit.row_site].visits == 0);
     if (path_.size() > 1) {
       Visit& caller = path_[path_.size() - 2];
@@ -126,7 +123,7 @@ class ShareCounter {
     share.first = std::min(share.first, {visit.first.seen, inherits ? visit.outer_level : visit.first.level});
   }
 
-  CallTree& tree_;
+  const CallTree& tree_;
   std::span<const StackSamples> samples_;
   std::span<const SiteRole> roles_;
   RowOptions options_;
@@ -139,7 +136,8 @@ class ShareCounter {
 
 }  // namespace
 
-std::vector<RowShare> count_row_shares(ProfilePart& part, std::span<const SiteRole> roles, const RowOptions& options) {
+std::vector<RowShare> count_row_shares(const ProfilePart& part, std::span<const SiteRole> roles,
+                                       const RowOptions& options) {
   return ShareCounter(part, roles, options).count();
 }
 

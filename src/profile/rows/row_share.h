@@ -18,6 +18,8 @@ namespace perfly::profile {
 struct RowOptions {
   bool children = false;       // a sample counts for its callers' rows too
   bool callers_first = false;  // the order of the call graphs, on which perf's depths and levels depend
+  // The rows are built once, without a focus. The profile keeps only its totals, contexts, sites and call trees.
+  bool uses_profile_up = false;
 };
 
 // A row's weight for one event.
@@ -56,7 +58,8 @@ struct RowShare {
   uint32_t row = 0;    // left to the caller
 };
 
-// The part must have its call tree, whose nodes get their weights. `roles` is by site.
-std::vector<RowShare> count_row_shares(ProfilePart& part, std::span<const SiteRole> roles, const RowOptions& options);
+// The part must have its call tree. `roles` is by site.
+std::vector<RowShare> count_row_shares(const ProfilePart& part, std::span<const SiteRole> roles,
+                                       const RowOptions& options);
 
 }  // namespace perfly::profile
