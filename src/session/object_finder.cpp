@@ -110,7 +110,9 @@ Mapping ObjectFinder::user_mapping(const perfdata::MmapRecord& mmap, uint64_t ti
   // The kernel gives an inode where it could not read the build id.
   const RecordedBinary* code = id.empty() ? nullptr : recorded_names_.find({.build_id = id, .path = mmap.path}, 0);
   if (code != nullptr) return mapping_of(mmap, store_.file(mmap.path, id, code->evidence));
-  return mapping_of(mmap, store_.file(mmap.path, id, {mmap.inode, mmap.inode_generation}));
+  symbols::FileEvidence evidence{mmap.inode, mmap.inode_generation};
+  if (mmap.executable) std::tie(evidence.code_offset, evidence.code_length) = std::pair(mmap.page_offset, mmap.length);
+  return mapping_of(mmap, store_.file(mmap.path, id, evidence));
 }
 
 const symbols::Object& ObjectFinder::listed_file(const perfdata::BuildIdEntry& entry) const {

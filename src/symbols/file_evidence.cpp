@@ -1,5 +1,6 @@
 #include "symbols/file_evidence.h"
 
+#include <elf.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -7,6 +8,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "symbols/elf_file.h"
 
 namespace perfly::symbols {
 
@@ -31,6 +33,20 @@ bool has_other_inode(const std::string& path, const FileEvidence& evidence) try 
          generation[0] != static_cast<uint32_t>(evidence.generation);
 } catch (const Error&) {
   return false;  // whoever opens it next tells why
+}
+
+// At offset 0, a loader maps the room for all segments.
+bool has_other_code_size(const ElfFile& file, const FileEvidence& evidence) {
+  if (evidence.code_offset == 0) return false;
+  for (const ElfSegment& segment : file.segments()) {
+    if (segment.type != PT_LOAD || (segment.flags & PF_X) == 0) continue;
+    for (const uint64_t page : {4 << 10, 16 << 10, 64 << 10}) {
+      const uint64_t start = segment.offset / page * page,
+                     end = (segment.offset + segment.file_size + page - 1) / page * page;
+      if (start == evidence.code_offset && end - start == evidence.code_length) return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace perfly::symbols

@@ -27,9 +27,13 @@ struct FileEvidence {
   // From perfly's recorder, which has read the file.
   std::optional<Fingerprint> fingerprint;
   FileStamp stamp;
+  // Of the first mapping, if it is executable; otherwise 0.
+  uint64_t code_offset = 0, code_length = 0;
 };
 
 // Whether the file at `path` is another than the one that the kernel numbered.
 bool has_other_inode(const std::string& path, const FileEvidence& evidence);
+// Whether no loader would have mapped the file's code as it was recorded.
+bool has_other_code_size(const ElfFile& file, const FileEvidence& evidence);
 
 }  // namespace perfly::symbols

@@ -214,12 +214,20 @@ ElfFilePtr FileFinder::download(Debuginfod::Part part, Bytes build_id, const std
 FileFinder::Found FileFinder::binary_without_id(const std::string& path, const FileEvidence& evidence) const {
   constexpr uint64_t kSecond = 1'000'000'000;
   Found found = first_match(own_places(path), {});
-  if (!found.file || found.file->path() != path || evidence.inode == 0 || !is_recorded_here(options_)) return found;
+  if (!found.file || found.file->path() != path || evidence.inode == 0 || !options_.symfs.empty()) return found;
+  const auto mismatch = [&](std::string_view sign) {
+    return Found{nullptr,
+                 {LoadState::Mismatch,
+                  fmt::format("{} has no build id, and {}; give --symfs / if it is the same", printable(path), sign)}};
+  };
+  if (!is_recorded_here(options_)) {
+    const bool is_another =
+        !options_.hostname.empty() && has_other_inode(path, evidence) && has_other_code_size(*found.file, evidence);
+    return is_another ? mismatch("its code has another size than on the recording machine") : found;
+  }
   const auto modified = static_cast<int64_t>(stamp_of(path).modified / kSecond);
-  if (!has_other_inode(path, evidence) && (options_.end_time == 0 || modified <= options_.end_time)) return found;
-  return {nullptr,
-          {LoadState::Mismatch, printable(path) + " has no build id, and has been replaced since it was recorded; give "
-                                                  "--symfs / if it is the same"}};
+  const bool is_replaced = has_other_inode(path, evidence) || (options_.end_time != 0 && modified > options_.end_time);
+  return is_replaced ? mismatch("has been replaced since it was recorded") : found;
 }
 
 FileFinder::Found FileFinder::binary(const std::string& path, const BuildId& build_id,

@@ -2,6 +2,7 @@
 
 import os
 import pathlib
+import re
 import shutil
 
 import pytest
@@ -104,6 +105,25 @@ def test_perfs_recording_of_a_program_without_a_build_id_that_was_replaced():
     os.replace("next", "program")
     assert touchers() == ["[unknown]"]
     assert touchers("--symfs", "/") == ["other"]
+
+
+def test_another_hosts_program_without_a_build_id_must_have_the_recorded_size_of_code():
+    def named(*options):
+        return {line[-1] for line in samples("ip,sym", *options)} & {"first", "other"}
+
+    build("program", "first", "none")
+    run("/usr/bin/perf", "record", "-o", "perf.data", *FAULTS, "./program")
+    recording, host = pathlib.Path("perf.data"), os.uname().nodename.encode()
+    own_name = re.compile(rb"(?<=\0\0\0)" + re.escape(host) + rb"(?=\0)")  # it follows its length
+    recording.write_bytes(own_name.sub(b"?" * len(host), recording.read_bytes(), count=1))
+    build("copy", "first", "none")
+    build("larger", "other", "none", 'asm(".fill 8192, 1, 0");')
+    os.replace("copy", "program")
+    assert named() == {"first"}
+    os.replace("larger", "program")
+    assert named() == set()
+    assert "its code has another size than on the recording machine" in perfly("script").stderr
+    assert named("--symfs", "/") == {"other"}
 
 
 @pytest.mark.parametrize("build_id", ["none", CONSTANT_ID], ids=["no-id", "constant-id"])
