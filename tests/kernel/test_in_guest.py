@@ -22,7 +22,8 @@ mkdir groups; mount -t cgroup2 none groups; echo +pids > groups/cgroup.subtree_c
 mkdir groups/chosen; cp contend outside
 ./perfly flamegraph -G chosen -e lock-wait -o cgroup.svg -- sh -c \
   './outside 100; echo $$ > groups/chosen/cgroup.procs; ./contend 100'
-cp /proc/kallsyms *.data live.json cgroup.svg $out
+./perfly diff -e lock-wait -s lock_type --runs 1 --json --before './contend 10' --after './contend 50' > diff.json
+cp /proc/kallsyms *.data live.json diff.json cgroup.svg $out
 """
 MAKERS = pytest.mark.parametrize("maker", ["perf", "perfly"])
 
@@ -90,6 +91,12 @@ def test_live(made):
     assert ("rwsem:W", "vm_mmap_pgoff") in {(row["type"], row["caller"]["symbol"]) for row in rows}
     picture = (made / "cgroup.svg").read_text()
     assert "vm_mmap_pgoff" in picture and "contend" in picture and "outside" not in picture
+
+
+def test_diff_records_the_tracepoints_behind_lock_waits(made):
+    compared = json.loads((made / "diff.json").read_text())
+    assert compared["event"] == "lock-wait"
+    assert any(row["lock_type"] == "rwsem:W" and row["after"]["samples"] > 0 for row in compared["rows"])
 
 
 def test_a_wait_that_begins_on_a_chosen_cpu_may_end_on_any(made):

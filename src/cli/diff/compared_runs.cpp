@@ -9,6 +9,7 @@
 #include "base/temporary_file.h"
 #include "base/text.h"
 #include "cli/capture/run_record.h"
+#include "cli/kernel/kernel_recording.h"
 #include "samples/event_names.h"
 
 namespace perfly::cli {
@@ -61,14 +62,14 @@ void ComparedRuns::record(const std::string& command, const std::vector<std::str
   Arguments arguments{"-o", run.input.path, "--no-summary"};
   if (model != nullptr) arguments.emplace_back("--quiet");  // the first run has said it all
   arguments.insert(arguments.end(), record_options.begin(), record_options.end());
-  // The recorder may choose another event than the one asked for, and there are no more.
-  for (const std::string& event : std::exchange(filter.events, {})) arguments.insert(arguments.end(), {"-e", event});
+  for (const std::string& event : filter.events) arguments.insert(arguments.end(), {"-e", event});
+  choose_only_derived_events(filter);
   if (filter.off_cpu || run.input.session_options.wall) {
     if (options.input.session_options.filter.events.empty()) arguments.insert(arguments.end(), {"-e", "cpu-clock"});
     arguments.emplace_back("--off-cpu");
   }
   arguments.insert(arguments.end(), {"--", "/bin/sh", "-c", command});
-  const capture::ExitStatus status = run_record(arguments, true);
+  const capture::ExitStatus status = run_record(arguments, true, expand_kernel_events);
   if (status.signal == SIGINT || status.signal == SIGTERM) pass_on(status);
   if (status.as_shell_status() != 0) {
     throw Error(ErrorKind::System, fmt::format("'{}' ended with status {}, so nothing was compared", printable(command),

@@ -40,6 +40,11 @@ std::string filter_of_cpus(const std::vector<int>& cpus) {
 
 }  // namespace
 
+void choose_only_derived_events(samples::FilterOptions& filter) {
+  const auto is_recorded = [](const std::string& event) { return samples::tracepoints_behind(event).empty(); };
+  if (std::ranges::all_of(filter.events, is_recorded)) filter.events.clear();
+}
+
 void expand_kernel_events(capture::CaptureOptions& capture, Diagnostics& /*diagnostics*/) {
   const auto is_derived = [](const capture::EventRequest& each) {
     return !samples::tracepoints_behind(each.text).empty();

@@ -115,9 +115,7 @@ int TemporaryRecording::with(const Arguments& command, StackInput& input, bool c
   const capture::ExitStatus status = run_record(record_arguments(*target, input), command_output_to_stderr,
                                                 std::bind_front(&TemporaryRecording::prepare, this));
   if (!target_.is_chosen()) filter.pids = filter.tids = {};  // as a target, a process includes its later children
-  const auto is_recorded = [](const std::string& event) { return samples::tracepoints_behind(event).empty(); };
-  // The recorder may have chosen another event, and there are no more.
-  if (std::ranges::all_of(filter.events, is_recorded)) filter.events.clear();
+  choose_only_derived_events(filter);
   input.is_kept = !kept_path_.empty();
   try {
     use();
