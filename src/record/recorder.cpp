@@ -5,6 +5,7 @@
 
 #include "capture/process/process_choice.h"
 #include "capture/sampling/losses.h"
+#include "perfdata/target_maps.h"
 #include "record/output/file_series.h"
 #include "record/output/round_editor.h"
 #include "record/output/switch_trigger.h"
@@ -16,6 +17,16 @@ namespace {
 constexpr int kRoundMilliseconds = 50;
 // Where a reader waits for each sample, or the moment of a switch matters.
 constexpr int kPromptRoundMilliseconds = 5;
+
+// They tell a reader that the recording lacks what other CPUs or threads did.
+std::string records_of_narrow_target(const capture::Target& target) {
+  perfdata::Encoder out;
+  std::vector<perfdata::MappedThread> threads;
+  for (const Tid tid : target.tids) threads.push_back({tid, capture::thread_name(tid)});
+  if (!threads.empty()) encode_thread_map(threads, out);
+  if (!target.cpus.empty()) perfdata::encode_cpu_map(capture::cpus_of(target), out);
+  return out.take();
+}
 
 class Recorder {
  public:
@@ -29,6 +40,7 @@ class Recorder {
     if (RoundEditor::is_needed(options)) editor_.emplace(options, *capture_, clock_, command_lines_);
     trigger_.arm(settled.target, capture_->command_pid(), diagnostics);
     if (options.on_open) options.on_open(*capture_);
+    target_records_ = records_of_narrow_target(settled.target);
     begin_file();
   }
 
@@ -89,6 +101,7 @@ class Recorder {
   void begin_file() {
     file_ = std::make_unique<RecordingFile>(options_, capture_->description(), command_lines_, diagnostics_);
     file_->set_clock(clock_);
+    file_->write_round(target_records_);
   }
 
   void switch_if_due() {
@@ -156,6 +169,7 @@ class Recorder {
   std::shared_ptr<capture::Capture> capture_;
   const capture::RecordSink sink_ = [this](std::span<const std::string_view> pieces) { store(pieces); };
   RecordingClock clock_;
+  std::string target_records_;
   std::optional<RoundEditor> editor_;
   std::optional<FileSeries> series_;
   std::unique_ptr<RecordingFile> file_;  // null only after a failure

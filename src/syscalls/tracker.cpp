@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "perfdata/side_band.h"
+#include "perfdata/target_maps.h"
 #include "samples/event_names.h"
 #include "syscalls/constant_data.h"
 #include "syscalls/notes.h"
@@ -48,6 +49,24 @@ bool follows_children(const perfdata::Header& header) {
     return event.is_tracepoint() && event.attr.has(perfdata::AttrFlag::EnableOnExec) &&
            !event.attr.has(perfdata::AttrFlag::Inherit);
   });
+}
+
+// Whether a CPU_MAP or a THREAD_MAP shows that calls which change a recorded thread's descriptors may be missing.
+bool tells_of_unseen_calls(const perfdata::Record& map, const perfdata::Header& header) try {
+  if (map.type == RecordType::CpuMap) {
+    const std::vector<int> cpus = perfdata::parse_cpu_map(map);
+    return std::ranges::count(cpus, -1) == 0 && cpus.size() < header.machine.cpus_online;
+  }
+  // Unlike the events of a process, those of single threads are inherited only on request.
+  const bool was_requested = std::ranges::count(header.command_line, "--inherit") != 0;
+  const auto is_of_running_threads = [was_requested](const perfdata::Event& event) {
+    return event.is_tracepoint() && !event.attr.has(perfdata::AttrFlag::EnableOnExec) &&
+           (was_requested || !event.attr.has(perfdata::AttrFlag::Inherit));
+  };
+  return std::ranges::count(perfdata::parse_thread_map(map), Tid::None, &perfdata::MappedThread::tid) == 0 &&
+         std::ranges::any_of(header.events, is_of_running_threads);
+} catch (const Error&) {
+  return true;  // it is cut short
 }
 
 // Notes are appended to a vector that may move, so until the batch is complete only their sizes hold.
@@ -248,6 +267,10 @@ void Tracker::take_side_band(const session::Item& item) {
       if (const perfdata::MmapRecord map = perfdata::parse_mmap(item.record); map.path == "[vdso]") {
         process_of(map.pid)->is_compat = raw(map.start) <= UINT32_MAX && word_size(tables_.native().abi()) == 8;
       }
+      return;
+    case RecordType::CpuMap:
+    case RecordType::ThreadMap:
+      if (tells_of_unseen_calls(item.record, query_.header())) names_descriptors_ = false;
       return;
     case RecordType::Lost:
       return take_loss(perfdata::parse_lost(item.record).count, item.time);

@@ -1,12 +1,14 @@
 """Threads, namespaces, signals and seccomp: with BPF, without it and from a recording, and beside strace."""
 
 import contextlib
+import itertools
 import os
 import re
 import shutil
 import signal
 import struct
 import subprocess
+import sys
 
 import pytest
 from support.environment import PERFLY, in_tracefs, perfly, require, run
@@ -118,6 +120,28 @@ def test_a_descriptor_that_an_untraced_thread_replaces_never_keeps_its_name(scen
     seen = re.findall(r"lseek\(fd: 3(?:<.*/(\w+)>)?, offset: (\d)", "\n".join(lines))[1:]
     assert set(seen) == {(targets[0], "1"), (targets[1], "2")}
     assert not [line for line in lines if line.startswith(("openat", "dup", "close"))]
+
+
+@pytest.mark.parametrize(
+    ("recorder", "target"),
+    [*itertools.product([PERFLY, "/usr/bin/perf"], ["-p", "-t", "--inherit -t"]), (PERFLY, "-C {cpu} -p")],
+    ids=os.path.basename,
+)
+def test_a_recording_that_may_lack_calls_names_no_descriptor(folder, recorder, target):
+    require(os.cpu_count() > 1, "two CPUs")
+    cpu = min(os.sched_getaffinity(0))
+    script = "import os, threading, time\nthreading.Thread(target=time.sleep, args=[999]).start()\nprint(flush=True)\n"
+    script += "while True: os.close(os.eventfd(0)); time.sleep(0.005)"
+    with subprocess.Popen(["taskset", "-c", str(cpu), sys.executable, "-c", script], stdout=subprocess.PIPE) as program:
+        try:
+            program.stdout.readline()
+            words = f"record -N -o {folder}/perf.data -e 'raw_syscalls:*' {target.format(cpu=cpu)} {program.pid}"
+            in_tracefs(f"{recorder} {words} -- sleep 0.5")
+        finally:
+            program.kill()
+    text = perfly("trace", "-e", "close", "-i", folder / "perf.data").stdout
+    assert "close(fd: 3" in text
+    assert ("close(fd: 3<" in text) == (target == "-p")
 
 
 @pytest.mark.parametrize("way", ["unshare", "clone", "clone3"])

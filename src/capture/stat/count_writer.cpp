@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "capture/sampling/describe.h"
-#include "perfdata/writer/encoder.h"
+#include "perfdata/target_maps.h"
 
 namespace perfly::capture {
 namespace {
@@ -81,8 +81,6 @@ std::string CountWriter::encode_setup(const Options& options, const Snapshot& sh
                                       const CountTableOptions& table) const {
   enum : uint64_t { kUpdateUnit, kUpdateScale };
   enum : uint64_t { kGroupingTag, kIntervalTag, kScaleTag, kCacheLevelTag, kTagCount };
-  constexpr uint16_t kListOfCpus = 0;
-  constexpr size_t kNameSize = 16;
   constexpr int kLastCacheLevel = 5;
   perfdata::Encoder out;
   for (size_t index = 0; index < shape.events.size(); ++index) {
@@ -92,20 +90,15 @@ std::string CountWriter::encode_setup(const Options& options, const Snapshot& sh
     out.begin_record(RecordType::EventUpdate);
     out.u64(kUpdateScale).u64(stored_id_of(index)).put(event.scale).end_record();
   }
-  out.begin_record(RecordType::ThreadMap);
-  out.u64(threads_.size());
+  std::vector<perfdata::MappedThread> named;
   for (const Tid tid : threads_) {
     const auto name = shape.thread_names.find(tid);
-    out.put(int64_t{raw(tid)})
-        .c_string(name != shape.thread_names.end() ? name->second.substr(0, kNameSize - 1) : "", kNameSize);
+    named.push_back({tid, name != shape.thread_names.end() ? name->second : ""});
   }
-  if (!out.end_record())
+  if (!encode_thread_map(named, out))
     throw Error(ErrorKind::Unsupported,
                 fmt::format("perf's file cannot list {} threads; use -j with -o", threads_.size()));
-  out.begin_record(RecordType::CpuMap);
-  out.u16(kListOfCpus).u16(cpus_.size());
-  for (const int cpu : cpus_) out.u16(cpu);
-  out.end_record();
+  perfdata::encode_cpu_map(cpus_, out);
 
   const std::span<const CountGrouping> groupings = stored_groupings("");
   out.begin_record(RecordType::StatConfig);

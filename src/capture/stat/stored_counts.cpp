@@ -8,34 +8,10 @@
 #include "capture/events/generic_events.h"
 #include "capture/stat/count_writer.h"
 #include "perfdata/damaged_records.h"
+#include "perfdata/target_maps.h"
 
 namespace perfly::capture {
 namespace {
-
-std::vector<int> parse_stored_cpu_map(Cursor body) {
-  enum : uint16_t { kList, kMask, kRange };
-  std::vector<int> cpus;
-  const uint16_t form = body.u16();
-  if (form == kList) {
-    for (uint16_t left = body.u16(); left > 0; --left) cpus.push_back(body.read<int16_t>());
-  } else if (form == kMask) {
-    const int words = body.u16();
-    const int bits = body.u16() == 8 ? 64 : 32;
-    if (bits == 64) body.skip(4);
-    for (int word = 0; word < words; ++word) {
-      const uint64_t mask = bits == 64 ? body.u64() : body.u32();
-      for (int bit = 0; bit < bits; ++bit) {
-        if ((mask >> bit & 1) != 0) cpus.push_back(word * bits + bit);
-      }
-    }
-  } else if (form == kRange) {
-    if (body.u8() != 0) cpus.push_back(-1);
-    body.skip(1);
-    const int first = body.u16();
-    for (int cpu = first, last = body.u16(); cpu <= last; ++cpu) cpus.push_back(cpu);
-  }
-  return cpus;
-}
 
 class StoredCountReader {
  public:
@@ -52,8 +28,8 @@ class StoredCountReader {
 
   void add(const perfdata::Record& record) {
     using perfdata::RecordType;
-    if (record.type == RecordType::CpuMap) cpus_ = parse_stored_cpu_map(record.body());
-    if (record.type == RecordType::ThreadMap) add_threads(record.body());
+    if (record.type == RecordType::CpuMap) cpus_ = perfdata::parse_cpu_map(record);
+    if (record.type == RecordType::ThreadMap) add_threads(record);
     if (record.type == RecordType::StatConfig) add_settings(record.body());
     if (record.type == RecordType::Stat) add_reading(record.body());
     if (record.type == RecordType::StatRound) end_round(record.body());
@@ -67,11 +43,11 @@ class StoredCountReader {
   }
 
  private:
-  void add_threads(Cursor body) {
+  void add_threads(const perfdata::Record& record) {
     threads_.clear();
-    for (uint64_t left = body.u64(); left > 0; --left) {
-      threads_.push_back(static_cast<Tid>(body.u64()));
-      current_.thread_names[threads_.back()] = body.padded_string(16);
+    for (auto& [tid, name] : perfdata::parse_thread_map(record)) {
+      threads_.push_back(tid);
+      current_.thread_names[tid] = std::move(name);
     }
   }
 
