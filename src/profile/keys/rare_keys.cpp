@@ -40,25 +40,27 @@ SortKey socket_key(Recorded header, const KeyOptions& /*options*/) {
       .right_aligned = true};
 }
 
-SortKey symbol_size_key(Recorded /*header*/, const KeyOptions& /*options*/) {
-  const auto describe = [](const Site& site) {
-    const symbols::Symbol* holder = site.holder();
-    return size_cell(holder != nullptr ? holder->size() : 0);
-  };
-  return {.heading = "Symbol size",
+// A key about the function that holds an instruction. One function is inlined into many, so it takes the instruction
+// to know which.
+SortKey holder_key(std::string heading, Cell (*describe)(const symbols::Symbol* holder)) {
+  return {.heading = std::move(heading),
           .source = SortKey::Source::Code,
-          .describe_site = describe,
-          .detail = Detail::Address,
-          .right_aligned = true};
+          .describe_site = [describe](const Site& site) { return describe(site.holder()); },
+          .detail = Detail::Line,
+          .by_offset = true};
+}
+
+SortKey symbol_size_key(Recorded /*header*/, const KeyOptions& /*options*/) {
+  SortKey key = holder_key(
+      "Symbol size", [](const symbols::Symbol* holder) { return size_cell(holder != nullptr ? holder->size() : 0); });
+  key.right_aligned = true;
+  return key;
 }
 
 SortKey symbol_start_key(Recorded /*header*/, const KeyOptions& /*options*/) {
-  const auto describe = [](const Site& site) {
-    const symbols::Symbol* holder = site.holder();
+  return holder_key("Symbol Start", [](const symbols::Symbol* holder) {
     return Cell{holder != nullptr ? fmt::format("{:#x}", raw(holder->address())) : "-"};
-  };
-  return {
-      .heading = "Symbol Start", .source = SortKey::Source::Code, .describe_site = describe, .detail = Detail::Address};
+  });
 }
 
 SortKey mapping_size_key(Recorded /*header*/, const KeyOptions& /*options*/) {
