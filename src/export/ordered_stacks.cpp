@@ -11,7 +11,7 @@ StackFinder::StackFinder(samples::Query& query, OrderedStacks& stacks, bool mark
     : filter_(query.filter()),
       view_(query),
       index_(view_.resolver(),
-             {[&stacks](const session::Frame& level, Address, uint32_t) { return stacks.label_of(&level); }},
+             {[&stacks](const session::Frame& level, Address, uint32_t, bool) { return stacks.label_of(&level); }},
              {.with_own_frame = true, .cut_label = marks_cut ? std::optional(kCutStackLabel) : std::nullopt},
              stacks.found_) {}
 

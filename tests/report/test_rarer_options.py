@@ -82,6 +82,44 @@ def test_a_graph_by_address_splits_what_one_by_line_joins(shared, subject_symbol
     assert {name for name, _ in by_line} == {name for name, _ in by_address}
 
 
+INLINED_TWICE = """#include <sys/mman.h>
+static volatile char* page;
+static inline __attribute__((always_inline)) void touch(int pages) { while (pages--) *(page += 4096) = 1; }
+void few(void) { touch(10); }
+void many(void) { touch(15); }
+int main(void) {
+  page = mmap(0, 1 << 20, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  for (int turn = 0; turn < 2; ++turn) {
+    if (turn == 1) many();
+    if (turn == 0) many();
+  }
+  few();
+}
+"""
+
+
+@pytest.fixture
+def inlined_twice(perf_events, tmp_path):
+    (tmp_path / "a.c").write_text(INLINED_TWICE)
+    run("gcc", "-g", "a.c", cwd=tmp_path)
+    perfly("record", "-N", "-e", "page-faults:u", "-c", 1, "--call-graph", "fp", "./a.out", cwd=tmp_path)
+    return tmp_path / "perf.data"
+
+
+def test_inlined_code_counts_for_the_start_of_each_function_that_holds_it(inlined_twice):
+    symbols = run("nm", "--defined-only", inlined_twice.with_name("a.out")).stdout.splitlines()
+    starts = {name: hex(int(address, 16)) for address, _, name in map(str.split, symbols)}
+    found = counts(inlined_twice, "symbol_start", "-d", "a.out", measure="children_samples")
+    assert (found[starts["few"]], found[starts["many"]]) == (10, 30)
+
+
+@pytest.mark.parametrize("inline", ["--inline", "--no-inline"])
+def test_callers_of_equal_weight_are_at_the_lines_of_their_calls_and_in_that_order(inlined_twice, inline):
+    rows = report_json(inlined_twice, "-s", "sym", inline, "-g", "caller,0,srcline")["events"][0]["rows"]
+    [main] = [row for row in rows if row["symbol"] == "main"]
+    assert [node["line"] for node in main["callees"] if node["samples"] == 15] == [9, 10]
+
+
 def test_callees_are_ignored_with_children_too():
     rows = report_json(DEMO[2], *DEMO[3:], "-f", "-s", "sym", "--ignore-callees", "fermat$")["events"][0]["rows"]
     whole = counts(DEMO[2], "sym", *DEMO[3:], "-f", measure="children_samples")

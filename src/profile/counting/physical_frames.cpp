@@ -19,7 +19,8 @@ FrameFinder::Found FrameFinder::find(const session::Item& item, const session::S
   const session::Mapping* mapping = session::Resolver::mapping(*item.thread, entry.mode, entry.address);
   const bool needs_no_frame = labelling_.by_function || (mapping == nullptr && labelling_.label_nameless);
   const auto plain = needs_no_frame ? entry.plain_location_in(mapping, *item.thread, inlined_) : std::nullopt;
-  const Scope scope = !inlined_ ? Scope::FrameAlone : entry.follows_call ? Scope::FrameAtCall : Scope::FrameAtAddress;
+  const Scope scope = entry.follows_call ? (inlined_ ? Scope::FrameAtCall : Scope::FrameAloneAtCall)
+                                         : (inlined_ ? Scope::FrameAtAddress : Scope::FrameAlone);
   const Found physical = plain ? of_location(*plain, entry.address)
                                : of_frame(entry.frame_in(mapping, item, resolver_), entry.address, scope);
   if (entry.lasts_in(mapping, *item.thread)) remember(frames_.by_address_, scoped(entry, *item.thread), physical);
@@ -45,13 +46,14 @@ FrameFinder::Found FrameFinder::of_frame(const session::Frame& frame, Address ad
   const Scoped key{reinterpret_cast<uint64_t>(&frame), raw(scope)};
   if (const std::optional<Found> known = recall(frames_.by_code_, key)) return *known;
 
-  const bool is_alone =
-      scope == Scope::FrameAlone || frame.object() == nullptr || frame.object()->kind() == symbols::ObjectKind::Plain;
+  const bool follows_call = scope == Scope::FrameAtCall || scope == Scope::FrameAloneAtCall;
+  const bool is_alone = scope == Scope::FrameAlone || scope == Scope::FrameAloneAtCall || frame.object() == nullptr ||
+                        frame.object()->kind() == symbols::ObjectKind::Plain;
   const session::Frame* itself = &frame;
-  const auto inlined = resolver_.session().frames().shown_levels(itself, scope == Scope::FrameAtCall, !is_alone);
+  const auto inlined = resolver_.session().frames().shown_levels(itself, follows_call, !is_alone);
   levels_.clear();
   for (uint32_t depth = 0; depth < inlined.size(); ++depth)
-    levels_.push_back(labelling_.label(*inlined[inlined.size() - 1 - depth], address, depth));
+    levels_.push_back(labelling_.label(*inlined[inlined.size() - 1 - depth], address, depth, follows_call));
   const Found found{number_of_levels(), frame.symbol() == nullptr};
   if (!found.nameless || !labelling_.label_nameless) remember(frames_.by_code_, key, found);
   return found;

@@ -15,7 +15,7 @@ namespace perfly::profile {
 // How an analysis names the levels of a stack. All workers must give the same labels.
 struct Labelling {
   // `address` is where the frame ran, and `inline_depth` is 0 for the function that holds the instruction.
-  std::function<uint32_t(const session::Frame& level, Address address, uint32_t inline_depth)> label;
+  std::function<uint32_t(const session::Frame& level, Address address, uint32_t inline_depth, bool follows_call)> label;
   bool by_function = false;  // all frames of a symbol have one label
   // Set if the label of code without a symbol depends on its address. With `by_function`, it spares that code a frame.
   std::function<uint32_t(const session::Location& location, Address address)> label_nameless;
@@ -66,7 +66,7 @@ class FrameFinder {
   }
 
  private:
-  enum class Scope : uint8_t { FrameAlone = 1, FrameAtAddress, FrameAtCall, Function };
+  enum class Scope : uint8_t { FrameAlone = 1, FrameAloneAtCall, FrameAtAddress, FrameAtCall, Function };
   // An address in a space, or a pointer in a Scope. The cache keeps the scope, which is never 0, beside the frame.
   struct Scoped {
     uint64_t word, scope;

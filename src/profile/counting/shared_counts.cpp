@@ -62,13 +62,13 @@ Labelling SharedCounts::labelling() {
   return labelling;
 }
 
-uint32_t SharedCounts::site_of(const session::Frame& level, Address address, uint32_t inline_depth) {
+uint32_t SharedCounts::site_of(const session::Frame& level, Address address, uint32_t inline_depth, bool follows_call) {
   const Detail detail = options_.detail;
   Site site{.object = level.object()};
   if (detail >= Detail::Function) site.symbol = level.function();
   if (detail >= Detail::Address) site.offset = level.offset();
   if (detail >= Detail::Line) {
-    const session::Frame& source = detail == Detail::Line ? query_.frames().line_level(level) : level;
+    const session::Frame& source = detail == Detail::Line ? query_.frames().line_level(level, follows_call) : level;
     site.file = source.file();
     site.line = source.line();
   }
@@ -126,7 +126,7 @@ StableArray<StackSamples> SharedCounts::name_instructions(const StableArray<Inst
     const bool is_whole = options_.detail < (symbol != nullptr ? Detail::Line : Detail::Address);
     const uint32_t site = is_whole && sum != nullptr ? sum->site
                           : options_.detail >= Detail::Line
-                              ? site_of(query_.frames().intern(object, instruction.offset), Address{}, 0)
+                              ? site_of(query_.frames().intern(object, instruction.offset), Address{}, 0, false)
                               : sites_.intern({object, symbol, instruction.offset});
     const StackKey key{instruction.context, PrefixTree::kRoot, kNoFrame, site};
     if (sum == nullptr || static_cast<const StackKey&>(*sum) != key) sum = &named[named.append({{}, key})];

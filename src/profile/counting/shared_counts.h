@@ -23,7 +23,7 @@ class SharedCounts {
   SharedSums<InstructionKey> instructions;
 
  private:
-  uint32_t site_of(const session::Frame& level, Address address, uint32_t inline_depth);
+  uint32_t site_of(const session::Frame& level, Address address, uint32_t inline_depth, bool follows_call);
   uint32_t sampled_site_of(std::span<const uint32_t> levels);
   StableArray<StackSamples> name_instructions(const StableArray<InstructionSamples>& list, session::Resolver& resolver);
   StackLists finish_stacks();

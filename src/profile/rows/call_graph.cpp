@@ -320,10 +320,11 @@ bool CallGraphBuilder::is_named_before(uint32_t left, uint32_t right) const {
   const Site &first = sites_[left], &second = sites_[right];
   if (first.symbol == nullptr && second.symbol == nullptr && first.address != second.address)
     return first.address < second.address;
-  const auto by_name = [](const Site& site) {
+  const auto by_name = [this](const Site& site) {
     return std::tuple(site.symbol == nullptr, site.symbol != nullptr ? site.symbol->name() : "", site.is_inlined(),
                       site.object != nullptr ? std::string_view(site.object->path()) : "",
-                      site.symbol != nullptr ? site.symbol->start() : site.offset, site.is_cut_mark);
+                      site.symbol != nullptr ? site.symbol->start() : site.offset, site.is_cut_mark, site.line,
+                      site.file, site.address, sites_.telling_offset_of(site));
   };
   return by_name(first) < by_name(second);
 }
