@@ -83,3 +83,39 @@ def test_a_slow_call_has_the_interpreters_frames():
     script = "import zlib\ndef pack(): zlib.compress(bytes(9))\npack()"
     [call, *_] = latency("libz:deflateEnd", "--", tool("/usr/bin/python3"), "-c", script)["slowest"]
     assert [frame["symbol"] for frame in call["stack"] if frame["object"] == "[python]"] == ["pack", "<module>"]
+
+
+COMES_AND_GOES = """#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+void nap(int place, float unused) { usleep(1000); }
+static void* in_thread(void* unused) { nap(1, 2.5); return 0; }
+int main(void) {
+  pthread_t thread;
+  nap(0, 2.5);
+  pthread_create(&thread, 0, in_thread, 0);
+  pthread_join(thread, 0);
+  if (fork() == 0) nap(2, 2.5), _exit(0);
+  wait(0);
+  nap(3, 2.5);
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "places"),
+    [([], [0, 1, 2, 3]), (["-o", "kept.data"], [0, 1, 2, 3]), (["--no-inherit"], [0, 3])],
+    ids=str,
+)
+def test_calls_have_stacks_in_new_threads_and_after_tasks_have_ended(
+    root, perf_events, tmp_path, monkeypatch, options, places
+):
+    monkeypatch.chdir(tmp_path)
+    run(tool("gcc"), "-g", "-xc", "-", "-o", "nested", input=COMES_AND_GOES)
+    calls = sorted(
+        latency("./nested:nap", *options, "--", "./nested")["slowest"], key=lambda call: call["args"]["place"]
+    )
+    assert [call["args"] for call in calls] == [{"place": place} for place in places]
+    for call in calls:
+        outer = ["in_thread"] if call["args"]["place"] == 1 else ["main", "_start"]
+        assert [frame["symbol"] for frame in call["stack"] if frame["object"].endswith("/nested")] == ["nap", *outer]

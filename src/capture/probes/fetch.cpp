@@ -60,6 +60,8 @@ class FetchWalk {
       refuse(type_.kind == TypeKind::Void ? "has no value"
                                           : "is too large for a field; name a member or an element of " + type_.name);
     settle();
+    if (type_.kind == TypeKind::Float && cast.empty() && !like_perf)
+      refuse("is a floating-point number, which a field cannot be; with :x it shows its bits");
     if (bit_count_ != 0 || bit_offset_ != 0) return {{}, value_text(), bit_field_type()};
     const char style = type_.is_signed ? 's' : like_perf || type_.kind != TypeKind::Integer ? 'x' : 'u';
     return {

@@ -114,8 +114,8 @@ class LockContentionAction final : public LockTableAction {
 
     Options targets;
     declare_target_options(targets, target_);
-    for (const char* names :
-         {"-p,--pid", "--tid", "-u,--uid", "--descendants", "-a,--all-cpus", "-C,--cpu", "-G,--cgroup-filter,--cgroup"})
+    for (const char* names : {"-p,--pid", "--tid", "-u,--uid", "--descendants", "-a,--all-cpus", "-C,--cpu",
+                              "-G,--cgroup-filter,--cgroup", "--no-inherit"})
       borrow_option(targets, options, names);
     options.flag("-b,--use-bpf", "measure live, also without a command or a target", wants_live_);
     options.value("-M,--map-nr-entries", "N", "", [](const std::string&) {});  // no table here has a fixed size

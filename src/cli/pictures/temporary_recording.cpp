@@ -29,7 +29,7 @@ void TemporaryRecording::declare_without_rate(Options& options) {
     if (option.letter == 'p') options.value("-p", option.value_name, "record these running processes", option.on_value);
     if (option.letter == 't') options.value("-t", option.value_name, "record these running threads", option.on_value);
   }
-  for (const char* names : {"-u,--uid", "--descendants", "-a,--all-cpus", "-G,--cgroup"})
+  for (const char* names : {"-u,--uid", "--descendants", "-a,--all-cpus", "-G,--cgroup", "--no-inherit"})
     borrow_option(targets, options, names);
   options.value("--call-graph", "METHOD", "when recording: how stacks are recorded (default: as by record -g)",
                 call_graph_);

@@ -97,7 +97,7 @@ bool may_keep_only_slow_stacks(const capture::CaptureOptions& options) {
   const capture::Target& target = options.target;
   const auto& calls = options.sampling.calls;
   return calls && calls->slowest && *calls->slowest <= kMostSlowCalls && options.sampling.clock == CLOCK_MONOTONIC &&
-         target.tids.empty() && target.cpus.empty() && target.cgroups.empty();
+         target.follows_children() && target.tids.empty() && target.cpus.empty() && target.cgroups.empty();
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/process_bytes.h"
+#include "capture/kernel/perf_event.h"
 #include "capture/process/target.h"
 #include "perfdata/record.h"
 #include "record/calls/call_plan.h"
@@ -35,6 +36,18 @@ void move_back_into_call(UserSnapshot& user, uint64_t function) {
   user.returned_from = function;
 }
 
+// A program belongs to the tracepoint, whichever event it is put on. Since Linux 6.10, a task that ends with an
+// inherited copy of that event takes the program off again, and waits some 40 ms for it. So the program gets an event
+// that is not inherited, and never enabled. It is one of a measured task, since it plants a uprobe's traps there.
+FileDescriptor open_program_carrier(const capture::OpenEvent& event) {
+  perfdata::Attr attr{.type = event.spec.attr.type, .config = event.spec.attr.config};
+  attr.set(perfdata::AttrFlag::Disabled);
+  for (const capture::Descriptor& place : event.descriptors) {
+    if (FileDescriptor carrier = capture::open_perf_event(attr, raw(place.tid), place.cpu)) return carrier;
+  }
+  throw Error::from_errno("opening " + event.spec.name + " for a BPF program", errno);
+}
+
 }  // namespace
 
 CallReader::CallReader(std::span<const capture::OpenEvent> events, const capture::CaptureOptions& options, Pid command,
@@ -48,18 +61,17 @@ CallReader::CallReader(std::span<const capture::OpenEvent> events, const capture
   for (const capture::OpenEvent& event : events) all.push_back(&event.spec);
   for (const capture::OpenEvent& event : events) {
     const capture::EventSpec& spec = event.spec;
-    // A program belongs to the tracepoint, whichever of its descriptors it is put on.
-    const int descriptor = event.descriptors.front().fd.get();
     if (const std::optional<call_probe> plan = plan_call_probe(spec, all, options)) {
       const uint32_t number = events_.size();
       if (!probe.update("call_probes", &number, &*plan)) throw Error::from_errno("describing a probe to BPF", errno);
       events_.push_back({&event, *plan});
-      links_.push_back(probe.attach("perfly_call", descriptor, number));
+      links_.push_back(probe.attach("perfly_call", open_program_carrier(event).get(), number));
     } else if (spec.unwinding && !spec.unwinding->has_chosen_size && spec.bpf_program < 0) {
       // Only the kernel knows whether `perfly probe` made a tracepoint.
       const bool is_system_wide = options.target.is_system_wide();
-      FileDescriptor link = probe.attach("perfly_probe_stack", descriptor, is_system_wide);
-      links_.push_back(link ? std::move(link) : probe.attach("perfly_tracepoint_stack", descriptor, is_system_wide));
+      const FileDescriptor carrier = open_program_carrier(event);
+      FileDescriptor link = probe.attach("perfly_probe_stack", carrier.get(), is_system_wide);
+      links_.push_back(link ? std::move(link) : probe.attach("perfly_tracepoint_stack", carrier.get(), is_system_wide));
     }
     if (!links_.empty() && !links_.back()) throw Error::from_errno("attaching a BPF program to " + spec.name, errno);
   }

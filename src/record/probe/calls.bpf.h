@@ -220,7 +220,8 @@ int perfly_call(const volatile __u64* registers) {
       bpf_task_storage_get(&calling_threads, (void*)task, 0, probe->is_return ? 0 : BPF_LOCAL_STORAGE_GET_F_CREATE);
   if (!thread) return kKeepSample;
   if (thread->kernel_tid != (__u32)task->pid) identify_thread(thread, settings->pid_namespace);
-  if (thread->tid == 0 || (thread->pid == settings->command && (task->flags & kForkedWithoutExec))) return kKeepSample;
+  // New threads have that flag too.
+  if (thread->tid == 0 || (thread->tid == settings->command && (task->flags & kForkedWithoutExec))) return kKeepSample;
 
 #pragma unroll
   for (int place = 0; place < kSavedRegisters; ++place) thread->registers[place] = registers[place];
