@@ -379,3 +379,11 @@ def test_java(root, perf_events):
     check_lock_and_worker(report, "waitsForLock", "waitsForJobs", "endsLock")
     assert sleep_in(report, "waitsForMonitor")["waited_on"] == "a monitor"
     assert sleep_in(report, "holdsOn")["cause"] == "sleep"
+    parked = [each for each in entries(report) if "PosixSemaphore::wait" in each["frames"] and each["cause"] != "cpu"]
+    assert {(each["cause"], each["idle"]) for each in parked} == {("condition", True)}
+
+
+def test_the_thread_that_node_keeps_for_a_debugger_is_idle(root, perf_events):
+    found = entries(waits("--", tool("node"), "-e", "setTimeout(() => {}, 300)"))
+    parked = [each for each in found if "StartIoThreadMain" in str(each["frames"]) and each["call"] == "futex"]
+    assert {each["idle"] for each in parked if each["cause"] != "cpu"} == {True}

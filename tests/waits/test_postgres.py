@@ -32,7 +32,9 @@ def test_one_client_waits_for_the_log_and_for_no_row(server):
     assert any("XLogFlush" in each["frames"] for each in flushes)
     assert not [each for each in found if each["waited_on"] == "a row lock"]
     assert all(each["idle"] for each in found if each["call"] in ("select", "pselect6") and each["waited_on"])
-    assert all(each["idle"] for each in found if "secure_read" in each["frames"] and each["cause"] != "cpu")
+    # A page fault or a lock of the kernel may come up in that function too.
+    reads = [each for each in found if "secure_read" in each["frames"] and each["cause"] in ("network", "poll")]
+    assert reads and [each for each in reads if not each["idle"]] == []
 
 
 def test_clients_that_update_one_row_wait_for_its_holder(server):

@@ -55,6 +55,7 @@ constexpr FrameRule kLibraryFrames[] = {
      Child},
     {"JVM_Sleep* java.lang.Thread.sleep*", Sleep},
     {"*locks.AbstractQueuedSynchronizer$ConditionObject* *Condition.wait _worker", Condition},
+    {"PosixSemaphore::wait*", Condition},  // HotSpot's own threads wait there for work
     {"java.util.concurrent.Semaphore*", Lock, "a Semaphore"},
     {"*pthread_cond_*wait* *pthread_barrier_wait std::condition_variable* *__atomic_futex* *__atomic_wait* "
      "*Condvar::wait* std::thread::park* *Parker::park* std::sync::mpsc::* std::sync::mpmc::* runtime.futexsleep",
@@ -71,11 +72,9 @@ constexpr FrameRule kResultFrames[] = {
 
 // Anywhere in the stack, for programs that wait for their own locks as they do for anything else.
 constexpr FrameRule kRuntimeFrames[] = {
-    {"XactLockTableWait LockTuple", Lock, "a row lock"},
-    {"ProcSleep", Lock, "a table or advisory lock"},
-    {"LWLockAcquireOrWait", Lock, "the WAL write lock"},
-    {"LWLockAcquire LWLockWaitForVar", Lock, "a lightweight lock"},
-    {"runtime.sysmon", Condition},
+    {"XactLockTableWait LockTuple", Lock, "a row lock"}, {"ProcSleep", Lock, "a table or advisory lock"},
+    {"LWLockAcquireOrWait", Lock, "the WAL write lock"}, {"LWLockAcquire LWLockWaitForVar", Lock, "a lightweight lock"},
+    {"runtime.sysmon *StartIoThreadMain", Condition},
 };
 
 // For stacks without the kernel's part.
