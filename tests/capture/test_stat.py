@@ -136,6 +136,15 @@ def test_each_thread_of_a_running_process(subject):
     assert helper["event-runtime"] > 10 * main["event-runtime"]
 
 
+@pytest.mark.parametrize(("options", "expected"), [([], 100), (["--no-inherit"], 0)])
+def test_a_chosen_thread_counts_its_later_children(subject, options, expected):
+    os.mkfifo("go")
+    os.mkfifo("done")
+    with running("sh", "-c", f"echo ready; read line < go; {subject} touch=100; echo > done; read line") as process:
+        target = ["-t", process.pid, "--", "sh", "-c", "echo > go; read line < done"]
+        assert float(counts(*options, "-e", writes_to_watched(subject), *target)[0]["counter-value"]) == expected
+
+
 def test_machine_formats_ignore_the_locale(subject, tmp_path):
     source = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
     charmap = "<code_set_name> ANSI_X3.4-1968\nCHARMAP\n<U0000>..<U007F> \\x00\nEND CHARMAP\n"
