@@ -212,15 +212,18 @@ std::vector<ProcessReader::Sighting*> ProcessReader::read_restless(std::span<Sig
   }
 
   std::vector<Sighting*> to_stop, left;
+  const auto takes_sample = [this](Watched& each) {
+    const std::optional<record::UserSnapshot> user = each.sampler ? each.sampler->take() : std::nullopt;
+    if (user) each.sampler.reset();
+    return user && read_sample(*each.sighting, *user);
+  };
   const auto is_settled = [&](Watched& each) {
     Sighting* const sighting = each.sighting;
-    if (const std::optional<record::UserSnapshot> user = each.sampler ? each.sampler->take() : std::nullopt) {
-      if (read_sample(*sighting, *user)) return true;
-      each.sampler.reset();
-    }
-    if (read_sleeper(*sighting)) return true;
+    if (takes_sample(each) || read_sleeper(*sighting)) return true;
     using enum StopWatcher::Verdict;
     const StopWatcher::Verdict verdict = sighting->thread.state == 'R' ? each.watcher.look(sighting->sleeps) : Stop;
+    // On a busy machine, all the running that the watcher has seen may have come since the look at the sampler.
+    if (verdict != Wait && takes_sample(each)) return true;
     if (verdict == Stop) to_stop.push_back(sighting);
     if (verdict == Leave && sighting->user_frames.empty()) tell_of_missing_stack(*sighting);
     return verdict != Wait;
