@@ -67,6 +67,7 @@ void RecordSurvey::apply_change(const perfdata::Record& record, uint64_t time) {
     if (!is_live_) command_lines_.add_comm(comm, time);
     if (comm.is_exec) jit_files_.add_exec(comm.pid, time);
   } else if (const perfdata::TaskRecord task = perfdata::parse_task(record); record.type == RecordType::Exit) {
+    ++exits_;
     if (task.tid == main_thread_of(task.pid)) jit_files_.add_exit(task.pid);
   } else if (task.pid != task.parent_pid) {
     parents_[task.pid] = task.parent_pid;

@@ -34,6 +34,7 @@ class RecordSurvey {
   uint64_t samples() const { return samples_; }
   // As the readers count it.
   uint64_t lost() const { return std::max(lost_records_, lost_samples_); }
+  uint64_t exits() const { return exits_; }
   uint64_t throttles() const { return throttles_; }
   // Both are 0 without samples.
   uint64_t first_time() const { return std::min(first_time_, last_time_); }
@@ -60,6 +61,7 @@ class RecordSurvey {
   uint64_t samples_ = 0;
   uint64_t lost_records_ = 0;
   uint64_t lost_samples_ = 0;
+  uint64_t exits_ = 0;
   uint64_t throttles_ = 0;
   uint64_t first_time_ = UINT64_MAX;
   uint64_t last_time_ = 0;

@@ -132,6 +132,27 @@ def test_beyond_the_copy_a_stack_goes_on_along_frame_pointers(program):
     assert cut.end == "kernel_limit"
 
 
+SHORT_THREADS = """#include <pthread.h>
+#include <time.h>
+static void* work(void* unused) {
+  for (struct timespec ran = {0}; ran.tv_nsec < 600000;) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &ran);
+  return 0;
+}
+int main(void) {
+  pthread_t thread;
+  for (int count = 0; count < 200; ++count) pthread_create(&thread, 0, work, 0), pthread_join(thread, 0);
+}
+"""
+
+
+def test_threads_that_are_shorter_than_the_default_period_bring_a_warning_whose_remedy_works(root):
+    run("gcc", "-xc", "-", "-o", "short", input=SHORT_THREADS)
+    words = ["record", "-N", "-g", "-e", "cpu-clock"]
+    assert re.search("201 threads and processes ended .* -F 10000", perfly(*words, "./short").stderr)
+    assert "ended" not in perfly(*words, "-F", 10000, "./short").stderr
+    assert len({ids for [ids] in samples("pid,tid")}) >= 200
+
+
 def test_a_recorder_that_is_behind_gives_up_depth_and_loses_no_sample(program, root):
     steps = ["stop", "times=500", "deep=200", "continue"]
     told = perfly("record", *options_for(program), "-m", "1M", program, *steps).stderr
