@@ -24,7 +24,8 @@ const Stack& StackBuilder::resolve(const Item& item, const WalkedStack& walked) 
       added.frame = level;
     }
   }
-  if (!stack_.frames.empty()) resolver_.note_sample(stack_.frames.front().frame->holder(), stack_.is_cut());
+  if (!stack_.frames.empty())
+    resolver_.note_stack(stack_.frames.front().frame->holder().symbol() == nullptr, stack_.is_cut());
   return stack_;
 }
 

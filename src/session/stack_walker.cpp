@@ -1,6 +1,8 @@
 #include "session/stack_walker.h"
 
 #include "session/session.h"
+#include "symbols/elf_file.h"
+#include "unwind/machine.h"
 #include "unwind/unwinder.h"
 
 namespace perfly::session {
@@ -56,6 +58,22 @@ std::string why_not_unwound(const perfdata::Header& header) {
          "their stacks have just the frames that were recorded";
 }
 
+bool follows_call_instruction(const symbols::Object& object, FileOffset offset) {
+  constexpr uint64_t kLongestCall = 8;
+  const unwind::Machine* machine = object.elf() != nullptr ? unwind::machine_of(object.elf()->arch()) : nullptr;
+  if (machine == nullptr) return false;
+  const uint64_t start = raw(offset) - kLongestCall;
+  return machine->follows_call({{{start, object.code(FileOffset{start}, kLongestCall)}}}, raw(offset));
+}
+
+// A call that never returns may end its function. Its return address then lies in the next one, or between the two.
+// `symbol` is the one at that address.
+bool is_past_its_function(const symbols::Object& object, FileOffset returns_to, const symbols::Symbol* symbol) {
+  if ((symbol != nullptr && symbol->start() != returns_to) || object.kind() != symbols::ObjectKind::File) return false;
+  const symbols::Symbol* caller = object.find_function(FileOffset{raw(returns_to) - 1});
+  return caller != nullptr && caller->end() == returns_to && follows_call_instruction(object, returns_to);
+}
+
 }  // namespace
 
 bool StackAddress::lasts_in(const Mapping* mapping, const Thread& thread) const {
@@ -66,7 +84,10 @@ bool StackAddress::lasts_in(const Mapping* mapping, const Thread& thread) const 
 
 const Frame& StackAddress::frame_in(const Mapping* mapping, const Item& item, Resolver& resolver) const {
   if (!lasts_in(mapping, *item.thread)) return resolver.frame(item, mode, address);
-  return resolver.session().frames().intern(mapping->object, mapping->offset_of(address));
+  FrameTable& frames = resolver.session().frames();
+  const Frame& frame = frames.intern(mapping->object, mapping->offset_of(address));
+  if (!follows_call || !is_past_its_function(*mapping->object, frame.offset(), frame.symbol())) return frame;
+  return frames.intern(mapping->object, FileOffset{raw(frame.offset()) - 1});
 }
 
 std::optional<Location> StackAddress::plain_location_in(const Mapping* mapping, const Thread& thread,
@@ -74,8 +95,12 @@ std::optional<Location> StackAddress::plain_location_in(const Mapping* mapping, 
   if (thread.space.jit_dump() != nullptr) return std::nullopt;
   if (mapping == nullptr) return Location{.offset = FileOffset{raw(address)}, .mode = mode};
   if (inlined && mapping->object->has_source_frames()) return std::nullopt;
-  const FileOffset offset = mapping->offset_of(address);
+  FileOffset offset = mapping->offset_of(address);
   const symbols::Symbol* symbol = mapping->object->find(offset);
+  if (follows_call && mapping->executable && is_past_its_function(*mapping->object, offset, symbol)) {
+    offset = FileOffset{raw(offset) - 1};
+    symbol = mapping->object->find(offset);
+  }
   return Location{mapping->object, offset, symbol, symbol != nullptr ? raw(offset) - raw(symbol->start()) : 0, mode};
 }
 

@@ -53,7 +53,7 @@ struct LoadStatus {
 
 // One level of the source-level stack at an instruction.
 struct SourceFrame {
-  const Symbol* inlined = nullptr;  // null for the function that holds the instruction; one Symbol for each name
+  const Symbol* inlined = nullptr;  // null for the function that holds the instruction; one Symbol for each function
   std::string_view file;            // with its folder; empty if unknown
   uint32_t line = 0;                // where this level is: for all but the innermost, the place of the call
   uint32_t column = 0;

@@ -34,7 +34,8 @@ class Symbol {
   Symbol& operator=(const Symbol&) = delete;
   ~Symbol();
 
-  // In the terms of Object::find, so `offset - start()` is the offset within the symbol. Empty for Inlined.
+  // In the terms of Object::find, so `offset - start()` is the offset within the symbol. Inlined has no extent,
+  // and its start only tells it from others of its name.
   FileOffset start() const { return extent_.start; }
   FileOffset end() const { return FileOffset{raw(extent_.start) + extent_.size}; }
   uint64_t size() const { return extent_.size; }

@@ -88,7 +88,8 @@ void GraphPrinter::print_tree(const profile::Row& row, uint64_t event_period) {
   const Node* node = row.graph;
   // What all of the row's samples have in common needs no percentage.
   if (node->branches.size() == 1 && node->branches[0].total.period == row_period) {
-    bool skip = layout_.graph_starts_at_row;
+    const profile::Site& first = sites_[node->branches[0].site];
+    bool skip = layout_.graph_starts_at_row && (!first.is_inlined() || first.symbol == row.cells[0]->identity());
     do {
       node = node->branches.data();
       if (std::exchange(skip, false)) continue;

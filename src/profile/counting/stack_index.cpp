@@ -149,7 +149,7 @@ void StackIndex::conclude(const Waiting& sampled, bool was_recorded, bool is_cut
   if (was_recorded) {
     own = frames_.at(item, innermost);
     last = uint32_t{own.number};
-    resolver_.note_samples(1, own.nameless || is_cut);
+    resolver_.note_stack(own.nameless, is_cut);
   }
   if (!was_recorded || innermost.address != sampled.ip || innermost.mode != sampled.mode) {
     own = frames_.of_frame_alone(resolver_.frame(item, sampled.mode, sampled.ip), sampled.ip);

@@ -171,23 +171,24 @@ std::unique_ptr<DebugInfo::OpenUnit> DebugInfo::open_unit(size_t index) const {
   return open;
 }
 
-std::string_view DebugInfo::name_of(const dwarf::InlinedCall& call, const dwarf::Unit& unit) const {
+dwarf::FunctionName DebugInfo::name_of(const dwarf::InlinedCall& call, const dwarf::Unit& unit) const {
   try {
-    if (const std::string_view name = unit.function_name(call.entry); !name.empty()) return name;
+    if (const dwarf::FunctionName name = unit.function_name(call.entry); !name.text.empty()) return name;
   } catch (const Error& error) {
     tell_of(error);
   }
-  return "??";
+  return {"??"};
 }
 
 const Symbol* DebugInfo::callee_of(const dwarf::InlinedCall& call, const dwarf::Unit& unit) const {
   const std::atomic_ref slot(call.callee);
   if (const Symbol* known = slot.load(std::memory_order_acquire)) return known;
-  const std::string_view name = name_of(call, unit);
+  const auto [name, distinction] = name_of(call, unit);
   const std::lock_guard lock(mutex_);
-  const Symbol* callee =
-      &callees_.try_emplace(name, name, Symbol::Extent{}, SymbolKind::Inlined, finder_.options().demangle)
-           .first->second;
+  const Symbol* callee = &callees_
+                              .try_emplace({name, distinction}, name, Symbol::Extent{FileOffset{distinction}},
+                                           SymbolKind::Inlined, finder_.options().demangle)
+                              .first->second;
   slot.store(callee, std::memory_order_release);
   return callee;
 }

@@ -18,8 +18,9 @@
 namespace perfly::symbols {
 
 namespace dwarf {
+struct FunctionName;
 struct InlinedCall;
-}
+}  // namespace dwarf
 
 class DebugInfo {
  public:
@@ -53,7 +54,7 @@ class DebugInfo {
   void open_split_unit(const dwarf::Unit& skeleton, OpenUnit& open) const;
   std::unique_ptr<Variables> find_variables() const;
   const dwarf::DwarfFile* supplement() const;
-  std::string_view name_of(const dwarf::InlinedCall& call, const dwarf::Unit& unit) const;
+  dwarf::FunctionName name_of(const dwarf::InlinedCall& call, const dwarf::Unit& unit) const;
   const Symbol* callee_of(const dwarf::InlinedCall& call, const dwarf::Unit& unit) const;
   void tell_of(const Error& fault, std::string_view missing = "source lines and inlined frames") const;
 
@@ -69,7 +70,7 @@ class DebugInfo {
   Lazy<ElfFilePtr> package_;
   Lazy<std::unique_ptr<Variables>> variables_;
   mutable std::mutex mutex_;
-  mutable absl::node_hash_map<std::string_view, Symbol> callees_;
+  mutable absl::node_hash_map<std::pair<std::string_view, uint64_t>, Symbol> callees_;
 };
 
 }  // namespace perfly::symbols

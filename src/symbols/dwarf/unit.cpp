@@ -15,6 +15,8 @@ Value* place_in_entry(Entry& entry, uint32_t attribute) {
     case DW_AT_linkage_name:
     case DW_AT_MIPS_linkage_name:
       return &entry.linkage_name;
+    case DW_AT_decl_line:
+      return &entry.declared_line;
     case DW_AT_abstract_origin:
     case DW_AT_specification:
       return &entry.origin;
@@ -240,22 +242,24 @@ std::optional<uint64_t> Unit::fixed_address(const Value& location) const {
   return in.at_end() ? std::optional(address) : std::nullopt;
 }
 
-std::string_view Unit::function_name(uint64_t offset) const {
-  std::string_view plain;
+FunctionName Unit::function_name(uint64_t offset) const {
+  FunctionName plain;
   const Unit* unit = this;
   for (int step = 0; step < kLongestOriginChain; ++step) {
     Cursor in = unit->cursor(offset);
     const Abbreviation* abbreviation = unit->next(in);
     if (abbreviation == nullptr) fail("a reference to no entry");
     const Entry entry = unit->read(in, *abbreviation);
-    if (const std::string_view linkage = unit->text(entry.linkage_name); !linkage.empty()) return linkage;
-    if (plain.empty()) plain = unit->text(entry.name);
+    if (const std::string_view linkage = unit->text(entry.linkage_name); !linkage.empty()) return {linkage};
+    if (plain.text.empty()) plain.text = unit->text(entry.name);
+    if (plain.distinction == 0) plain.distinction = entry.declared_line.number;
 
     const std::optional<EntryPlace> origin = unit->follow(entry.origin);
     if (!origin) break;
     unit = origin->unit;
     offset = origin->offset;
   }
+  if (plain.distinction == 0 && plain.text.starts_with("operator()")) plain.distinction = offset;
   return plain;
 }
 

@@ -15,10 +15,16 @@ namespace perfly::symbols::dwarf {
 
 // The attributes of an entry that say what code it stands for and what it is called.
 struct Entry {
-  Value name, linkage_name;
+  Value name, linkage_name, declared_line;
   Value origin;  // the abstract instance or the declaration, which has the name
   Value low_pc, high_pc, ranges;
   Value call_file, call_line, call_column;
+};
+
+struct FunctionName {
+  std::string_view text;  // the linkage name, or else the plain one; empty if it has neither
+  // Tells apart functions of one plain name: the line of the definition, or for a lambda the place of its entry.
+  uint64_t distinction = 0;
 };
 
 struct EntryPlace {
@@ -82,8 +88,7 @@ class Unit {
   std::optional<uint64_t> fixed_address(const Value& location) const;
   // The entry's code, without empty ranges.
   std::vector<Range> ranges_of(const Entry& entry) const;
-  // The linkage name of the function at `offset`, or else its plain name; empty if it has neither.
-  std::string_view function_name(uint64_t offset) const;
+  FunctionName function_name(uint64_t offset) const;
 
  private:
   void read_root(Cursor& in);
