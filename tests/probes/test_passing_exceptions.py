@@ -130,3 +130,53 @@ def test_a_function_that_is_said_not_to_throw_is_timed(folder, root, perf_events
 def test_a_cancelled_thread_still_runs_its_destructors(folder, root, perf_events):
     perfly("latency", "libc:pause", "--", "sh", "-c", f"{folder}/cancelled && touch {folder}/destroyed")
     assert (folder / "destroyed").exists()
+
+
+FRAGILE = """#include <execinfo.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <ucontext.h>
+static int leaf(void) { return 1; }
+static void handle(int signal) { leaf(); }
+static int frames(void) { void* found[20]; return raise(SIGUSR1) + backtrace(found, 20); }
+int main(int count, char** words) {
+  char room[1 << 16];
+  jmp_buf back;
+  ucontext_t context;
+  volatile int turns = 0;
+  sigaltstack(&(stack_t){room, 0, sizeof room}, 0);
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle, .sa_flags = SA_ONSTACK}, 0);
+  if (!setjmp(back)) longjmp(back, 1);
+  getcontext(&context);
+  if (++turns < 3) setcontext(&context);
+  printf("%d %d %d\\n", count, frames(), turns);
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("target", "is_refused"),
+    [
+        ("./fragile:*", False),
+        ("libc:getcontext", False),
+        ("libc:backtrace", False),
+        ("libc:_setjmp", True),
+        ("./fragile:_start", True),
+    ],
+)
+def test_a_program_that_depends_on_its_stack_runs_as_it_does_alone(tmp_path, root, perf_events, target, is_refused):
+    run(tool("gcc"), "-g", "-xc", "-", "-o", "fragile", input=FRAGILE, cwd=tmp_path)
+    result = perfly("stat", "-e", f"uretprobe:{target}", "./fragile", cwd=tmp_path, check=False)
+    assert (result.returncode != 0) == is_refused
+    assert not is_refused or "return address" in result.stderr
+    assert result.stdout == ("" if is_refused else run("./fragile", cwd=tmp_path).stdout)
+
+
+def test_every_return_of_a_deep_recursion_in_c_is_seen(tmp_path, root, perf_events):
+    source = (
+        "int down(int levels) { return levels ? 1 + down(levels - 1) : 0; } int main() { return down(100) != 100; }"
+    )
+    run(tool("gcc"), "-g", "-xc", "-", "-o", "deep", input=source, cwd=tmp_path)
+    [row] = json.loads(perfly("latency", "--json", "./deep:down", "--", "./deep", cwd=tmp_path).stdout)["rows"]
+    assert (row["returned"], row["unwound"]) == (101, 0)

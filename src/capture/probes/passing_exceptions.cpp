@@ -134,8 +134,23 @@ bool may_pass_exceptions(const symbols::ElfFile& file, uint64_t address) {
   // Any program may use a library.
   return !linkage.is_program || !std::ranges::all_of(linkage.needed, is_part_of_c_library) || uses_exceptions(file) ||
          has_symbol(file, [](std::string_view name) {
-           return name == "dlopen" || name == "dlmopen" || name == "makecontext";
+           return name == "dlopen" || name == "dlmopen" || name == "makecontext" || name == "sigaltstack" ||
+                  name == "backtrace";
          });
+}
+
+bool uses_its_return_address(const symbols::ElfFile& file, uint64_t address) {
+  constexpr const char* kPatterns[] = {"*setjmp", "*getcontext", "*swapcontext", "backtrace", "__backtrace",
+                                       "dl*open", "dlsym",       "dlvsym",       "*mcount"};
+  for (const uint32_t type : {SHT_DYNSYM, SHT_SYMTAB}) {
+    const symbols::ElfSymbols table(file, type);
+    for (size_t index = 0; index < table.size(); ++index) {
+      if (table[index].value != address) continue;
+      const std::string name(table.name_of(table[index]));
+      if (std::ranges::any_of(kPatterns, [&name](const char* glob) { return matches_glob(glob, name); })) return true;
+    }
+  }
+  return false;
 }
 
 bool reaches_code_that_may_throw(const symbols::Object& object, uint64_t address) try {

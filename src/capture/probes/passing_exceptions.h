@@ -17,4 +17,7 @@ bool may_pass_exceptions(const symbols::ElfFile& file, uint64_t address);
 // The same by the code of all that it calls, which takes longer and needs the disassembler.
 bool reaches_code_that_may_throw(const symbols::Object& object, uint64_t address);
 
+// Whether it is one such as setjmp, which would take a return probe's address for its caller's.
+bool uses_its_return_address(const symbols::ElfFile& file, uint64_t address);
+
 }  // namespace perfly::capture

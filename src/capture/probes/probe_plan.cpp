@@ -230,6 +230,8 @@ class EventPlanner {
     // The places of one event are all of one kind.
     probe.on_return = std::ranges::none_of(
         entries, [&](const ProbeSpot& entry) { return target_.safe_returns(entry, false).has_value(); });
+    const auto recurs = [this](const ProbeSpot& entry) { return target_.recurs_and_leaves_by_return(entry); };
+    if (probe.on_return && !options_.like_perf && std::ranges::all_of(entries, recurs)) probe.on_return = false;
     for (const ProbeSpot& entry : entries) {
       if (!entry.is_entry && entry.kernel_location.empty())
         refuse(entry, "a return probe must be at the start of the function");
@@ -301,7 +303,8 @@ std::vector<PlannedProbe> plan_probe(ProbeTarget& target, const ProbeRequest& re
     }
   }
   if (probes.empty()) throw Error(refusals.front());
-  for (const Error& refusal : refusals) diagnostics.note(fmt::format("left out: {}", refusal.what()));
+  for (const Error& refusal : refusals)
+    diagnostics.note(fmt::format("left out: {}", split(refusal.what(), '\n').front()));
   return probes;
 }
 

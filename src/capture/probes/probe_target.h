@@ -40,6 +40,8 @@ class ProbeTarget {
   // The instructions at which the function returns, if a return probe could break the program. Throws if those are not
   // all its ways out.
   virtual std::optional<std::set<uint64_t>> safe_returns(const ProbeSpot& entry, bool even_if_harmless) = 0;
+  // The kernel follows only 64 returns of a thread at once, so such a function is better probed at its instructions.
+  virtual bool recurs_and_leaves_by_return(const ProbeSpot& /*entry*/) { return false; }
 
   // As the kernel is told of it.
   virtual std::string location_of(const ProbeSpot& spot) = 0;

@@ -83,6 +83,13 @@ class UserTarget final : public ProbeTarget {
   // that address, and end the program if it is not theirs.
   std::optional<std::set<uint64_t>> safe_returns(const ProbeSpot& entry, bool even_if_harmless) override {
     if (is_go()) throw refusal("a return probe would crash a Go program, whose stacks move");
+    if (!is_entered_by_call(entry.address))
+      throw refusal(fmt::format("'{}' is not called, so it has no return address for a probe", entry.function));
+    if (uses_its_return_address(elf_, entry.address)) {
+      FunctionCode code(object_, entry.address);
+      if (code.tail_calls.empty() && !code.returns.empty()) return std::move(code.returns);
+      throw refusal(fmt::format("'{}' uses its return address, which a return probe would change", entry.function));
+    }
     if (!even_if_harmless && (entry.never_throws || !may_pass_exceptions(elf_, entry.address))) return std::nullopt;
     const std::string remedy =
         fmt::format("if no exception or cancellation passes it, write {}{}", entry.function, kNeverThrowsMark);
@@ -104,6 +111,16 @@ class UserTarget final : public ProbeTarget {
         "it\nprobe its caller or the function that it jumps to, or build with -fno-optimize-sibling-calls; or, {}",
         entry.function, next != nullptr ? fmt::format(" to {}", printable(next->name())) : " through a pointer",
         remedy));
+  }
+
+  bool recurs_and_leaves_by_return(const ProbeSpot& entry) override try {
+    const FunctionCode code(object_, entry.address);
+    const auto is_itself = [&](FunctionCode::Callee callee) {
+      return callee != nullptr && raw(callee->address()) == entry.address;
+    };
+    return std::ranges::any_of(code.calls, is_itself) && code.tail_calls.empty() && !code.returns.empty();
+  } catch (const Error&) {
+    return false;  // the kernel's probe needs no disassembler
   }
 
   std::string location_of(const ProbeSpot& spot) override {
@@ -137,6 +154,12 @@ class UserTarget final : public ProbeTarget {
   Error refusal(const std::string& why) const { return Error::in_file(ErrorKind::Usage, elf_.path(), why); }
 
   bool is_go() const { return object_.language() == "go"; }
+
+  // On top of the stack there, a program has its argc, and the loader's stub the number of a relocation.
+  bool is_entered_by_call(uint64_t address) const {
+    const symbols::ElfSection* stubs = elf_.section(".plt");
+    return address != raw(elf_.entry_point()) && (stubs == nullptr || address != stubs->address);
+  }
 
   // The kernel writes a breakpoint wherever it is told to.
   void check_instruction_start(uint64_t address) const {
