@@ -3,7 +3,6 @@
 #include "native/sample_iterator.h"
 #include "native/settings.h"
 #include "native/table.h"
-#include "samples/event_names.h"
 #include "tracepoint/format.h"
 
 namespace perfly::python {
@@ -60,8 +59,7 @@ Ref plan_table(Arguments arguments) {
   const Settings settings(arguments[1]);
   const samples::QueryOptions options = settings.session_options();
   source->check(options);
-  const perfdata::Header& header = source->header_for(options);
-  TableColumns columns(header, samples::find_events(header, options.filter.events),
+  TableColumns columns(source->header(), source->rehearse(options), options.filter.events,
                        settings.get<std::optional<std::vector<std::string>>>("columns"));
   return to_handle(std::make_shared<Table>(source, options, std::move(columns)));
 }

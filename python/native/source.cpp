@@ -4,6 +4,9 @@
 
 #include "base/error.h"
 #include "itrace/trace_data.h"
+#include "samples/calls/call_stage.h"
+#include "samples/kernel/kernel_events.h"
+#include "samples/off_cpu.h"
 
 namespace perfly::python {
 namespace {
@@ -51,22 +54,22 @@ std::shared_ptr<samples::Query> Source::open_session(samples::QueryOptions optio
   return std::make_shared<samples::Query>(recording ? std::move(recording) : reopen(), options);
 }
 
-const perfdata::Header& Source::header_for(const samples::QueryOptions& options) const {
-  if (!has_trace_) return header_;
-  if (is_stream_) throw Error::in_file(ErrorKind::Usage, name_, "save a stream with a hardware trace to a file first");
-  samples::QueryOptions decoding;
-  decoding.itrace = options.itrace;
-  const samples::Query unread(reopen(), decoding);
-  const std::lock_guard lock(mutex_);
-  const auto known = std::ranges::find_if(
-      decoded_headers_, [&](const perfdata::Header& header) { return have_same_events(header, unread.header()); });
-  return known != decoded_headers_.end() ? *known : decoded_headers_.emplace_back(unread.header());
+std::shared_ptr<const samples::Query> Source::rehearse(const samples::QueryOptions& options) const {
+  if (has_trace_ && is_stream_)
+    throw Error::in_file(ErrorKind::Usage, name_, "save a stream with a hardware trace to a file first");
+  const auto is_derived = [](const std::string& event) {
+    return event == samples::kCallEvent || !samples::tracepoints_behind(event).empty();
+  };
+  const bool has_stages = options.wall || options.filter.off_cpu || samples::find_blocked_time(header_) != nullptr ||
+                          std::ranges::any_of(options.filter.events, is_derived);
+  if (is_stream_ || (!has_trace_ && !has_stages)) return nullptr;
+  return std::make_shared<samples::Query>(reopen(), options);
 }
 
 void Source::check(const samples::QueryOptions& options) const {
   if (has_trace_ && is_stream_) return;  // only its session knows its events
-  const perfdata::Header& header = header_for(options);
-  const samples::Filter parsed(options.filter, header, samples::AttributeTable(header));
+  if (rehearse(options)) return;
+  const samples::Filter parsed(options.filter, header_, samples::AttributeTable(header_));
 }
 
 std::unique_ptr<perfdata::Recording> Source::reopen() const {

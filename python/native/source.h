@@ -1,7 +1,6 @@
 // A recording as Python sees it. A session reads its recording once, so each pass over a file opens it again.
 #pragma once
 
-#include <list>
 #include <mutex>
 
 #include "archive/archive.h"
@@ -18,9 +17,9 @@ class Source {
 
   const std::string& name() const { return name_; }
   const perfdata::Header& header() const { return header_; }
-  // With the events that these options make of a hardware trace. It lasts as long as this object. Throws a Usage error
-  // for a stream that has such a trace.
-  const perfdata::Header& header_for(const samples::QueryOptions& options) const;
+  // A query that is never run, for the events and attributes that its decoder and stages add to the header's. Null if
+  // they add none. Throws a Usage error for a stream that has a hardware trace.
+  std::shared_ptr<const samples::Query> rehearse(const samples::QueryOptions& options) const;
   bool is_stream() const { return is_stream_; }
   // What was wrong with the header.
   const std::vector<Diagnostic>& opening_diagnostics() const { return opening_diagnostics_; }
@@ -42,7 +41,6 @@ class Source {
   bool is_stream_ = false;
   std::vector<Diagnostic> opening_diagnostics_;
   bool has_trace_ = false;
-  mutable std::list<perfdata::Header> decoded_headers_;
   mutable std::mutex mutex_;
   std::unique_ptr<perfdata::Recording> unread_;
   bool closed_ = false;

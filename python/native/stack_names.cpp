@@ -14,7 +14,7 @@ namespace perfly::python {
     const std::string_view lengths = kept_.view().substr(names.start, sizeof(uint32_t) * names.count);
     texts.add_valid_texts(as_bytes(lengths), kept_.view().substr(names.start + lengths.size(), names.text_size));
     if (names.is_nameless) texts.add_null();
-    if (&entry == stack.addresses.data()) view.resolver().note_stack(names.is_nameless, stack.is_cut());
+    if (&entry == stack.addresses.data()) view.resolver().note_samples(1, names.is_nameless || stack.is_flawed());
   }
   out.end_list();
 }

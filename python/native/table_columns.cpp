@@ -1,6 +1,7 @@
 #include "native/table_columns.h"
 
 #include "base/text.h"
+#include "samples/event_names.h"
 #include "tracepoint/cpu_mask.h"
 #include "tracepoint/format.h"
 
@@ -103,9 +104,13 @@ std::vector<std::string> usual_columns(const perfdata::Header& header, const std
 
 }  // namespace
 
-TableColumns::TableColumns(const perfdata::Header& header, const std::vector<uint32_t>& events,
-                           const std::optional<std::vector<std::string>>& names) {
-  const samples::AttributeTable attributes(header);
+TableColumns::TableColumns(const perfdata::Header& recorded, std::shared_ptr<const samples::Query> rehearsal,
+                           const std::vector<std::string>& event_names,
+                           const std::optional<std::vector<std::string>>& names)
+    : rehearsal_(std::move(rehearsal)) {
+  const perfdata::Header& header = rehearsal_ ? rehearsal_->header() : recorded;
+  const std::vector<uint32_t> events = samples::find_events(header, event_names);
+  const samples::AttributeTable attributes = rehearsal_ ? rehearsal_->attributes() : samples::AttributeTable(header);
   for (const std::string& name : names ? *names : usual_columns(header, events)) {
     if (std::ranges::count(type_.children, name, &ArrowType::name) != 0) {
       throw Error(ErrorKind::Usage, fmt::format("the column '{}' is named twice", name));

@@ -4,15 +4,16 @@
 #include "native/arrow_builder.h"
 #include "native/pass.h"
 #include "native/stack_names.h"
+#include "samples/query.h"
 
 namespace perfly::python {
 
 class TableColumns {
  public:
   // Without `names`, the usual ones for these events. Throws a Usage error for a name that they do not have. The
-  // header must outlive this object.
-  TableColumns(const perfdata::Header& header, const std::vector<uint32_t>& events,
-               const std::optional<std::vector<std::string>>& names);
+  // header must outlive this object. `rehearsal`, if there is one, has more events and attributes.
+  TableColumns(const perfdata::Header& recorded, std::shared_ptr<const samples::Query> rehearsal,
+               const std::vector<std::string>& event_names, const std::optional<std::vector<std::string>>& names);
 
   // A struct with a child for each column.
   const ArrowType& type() const { return type_; }
@@ -29,6 +30,7 @@ class TableColumns {
 
   ArrowType type_;
   std::vector<Column> columns_;
+  std::shared_ptr<const samples::Query> rehearsal_;  // which the columns point into
 };
 
 }  // namespace perfly::python

@@ -7,7 +7,7 @@ import re
 import threading
 
 import pytest
-from support import builder, made_up
+from support import builder, call_scenario, made_up
 from support.environment import perfly as command
 from support.environment import run
 
@@ -265,3 +265,15 @@ def test_header_and_analyses_are_the_commands_json(perfly, shared, subject, subj
     assert list(calls.syscalls()) == printed("syscalls.data", "trace")
     assert {call["name"] for call in calls.syscalls("fcntl")} == {"fcntl"}
     assert [calls.syscall_summary()] == printed("syscalls.data", "trace", "-s")
+
+
+def test_an_event_that_a_stage_makes_has_samples_and_filters(perfly, tmp_path):
+    calls = call_scenario.Calls()
+    calls.call(39, result=7, after=300)
+    calls.call(39, result=8, after=500)
+    with perfly.open(calls.write(tmp_path / "perf.data")) as recording:
+        assert [(call.event, call.period, call["result"]) for call in recording.samples("call")] == [
+            ("call", 300, 7),
+            ("call", 500, 8),
+        ]
+        assert [call.period for call in recording.samples("call", where="result == 8")] == [500]

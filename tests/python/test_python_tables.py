@@ -1,7 +1,7 @@
 import pathlib
 
 import pytest
-from support import builder, made_up
+from support import builder, call_scenario, made_up
 
 
 @pytest.fixture
@@ -48,3 +48,13 @@ def test_tables_need_no_library(python, tmp_path):
     loaded = set(python("-S", "-c", code, made_up.kinds().write(tmp_path / "a")).stdout.split())
     assert "perfly" in loaded
     assert not loaded & {"pyarrow", "numpy", "typing", "re", "json"}
+
+
+def test_the_attributes_of_a_stage_are_columns(data_python, tmp_path):
+    calls = call_scenario.Calls()
+    calls.call(39, result=7, after=300)
+    calls.call(39, result=8, after=500)
+    table = "perfly.open(sys.argv[1]).table('call', columns=['period', 'result'])"
+    script = f"import perfly, pyarrow, sys; print(pyarrow.table({table}).to_pydict())"
+    printed = data_python("-c", script, calls.write(tmp_path / "perf.data")).stdout
+    assert printed == "{'period': [300, 500], 'result': [7, 8]}\n"
