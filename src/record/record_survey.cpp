@@ -27,6 +27,12 @@ RecordSurvey::RecordSurvey(const perfdata::Description& description, CommandLine
     if (described.attr.samples(perfdata::sample_bit::kStackUser | perfdata::sample_bit::kBranchStack))
       binaries_.want_all();
   }
+  periods_.resize(events_.size());
+}
+
+uint64_t RecordSurvey::period_of(uint64_t id) const {
+  const perfdata::Event* event = events_.find_by_id(id);
+  return event != nullptr ? periods_[event->index] : 0;
 }
 
 void RecordSurvey::add(std::span<const std::string_view> pieces) {
@@ -103,6 +109,7 @@ void RecordSurvey::add_sample(const perfdata::Record& record) {
   if (event == nullptr || record.size < event->layout.tail) return;
   perfdata::Sample& sample = sample_;
   perfdata::decode_sample_head(record, *event, sample);
+  periods_[event->index] += sample.period;
   if (sample.time != 0) first_time_ = std::min(first_time_, sample.time);
   last_time_ = std::max(last_time_, sample.time);
 

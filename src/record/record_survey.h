@@ -34,6 +34,8 @@ class RecordSurvey {
   uint64_t samples() const { return samples_; }
   // As the readers count it.
   uint64_t lost() const { return std::max(lost_records_, lost_samples_); }
+  // The sum of the periods of the event that has this id.
+  uint64_t period_of(uint64_t id) const;
   uint64_t exits() const { return exits_; }
   uint64_t throttles() const { return throttles_; }
   // Both are 0 without samples.
@@ -58,6 +60,7 @@ class RecordSurvey {
   perfdata::EventList events_;
   std::string wrapped_;
   perfdata::Sample sample_;
+  std::vector<uint64_t> periods_;  // by event
   uint64_t samples_ = 0;
   uint64_t lost_records_ = 0;
   uint64_t lost_samples_ = 0;

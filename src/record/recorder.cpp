@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "capture/process/process_choice.h"
 #include "capture/sampling/losses.h"
 #include "perfdata/target_maps.h"
 #include "record/output/file_series.h"
 #include "record/output/round_editor.h"
 #include "record/output/switch_trigger.h"
+#include "record/short_tasks.h"
 
 namespace perfly::record {
 namespace {
@@ -43,6 +42,7 @@ class Recorder {
     if (RoundEditor::is_needed(options)) editor_.emplace(options, *capture_, clock_, command_lines_);
     trigger_.arm(settled.target, capture_->command_pid(), diagnostics);
     if (options.on_open) options.on_open(*capture_);
+    short_tasks_.emplace(capture_->events());
     target_records_ = records_of_narrow_target(settled.target);
     begin_file();
   }
@@ -59,7 +59,7 @@ class Recorder {
     if (is_full()) diagnostics_.note("recording ended at the size that --max-size allows");
     unless_failed([this] { finish_last_file(); });
     warn_of_losses();
-    warn_of_short_tasks();
+    short_tasks_->warn(diagnostics_);
     // A failed write is no reason to ask the command to end. The capture's destructor waits for it.
     const capture::ExitStatus status = failure_ ? capture::ExitStatus{} : capture_->finish();
     return {status, samples_, file_ ? file_->size() : 0, !failure_};
@@ -146,7 +146,7 @@ class Recorder {
   void add_to_totals() {
     samples_ += file_->survey().samples();
     lost_ += file_->survey().lost();
-    exits_ += file_->survey().exits();
+    short_tasks_->add(file_->survey());
     throttles_ += file_->survey().throttles();
   }
 
@@ -166,22 +166,6 @@ class Recorder {
     }
   }
 
-  // Each new task starts a period of its own, so half a period of it goes unseen on average: with an exit for every
-  // five samples, a tenth of the time. The rate cannot be raised on the way, since the kernel lets the first child
-  // take over, and end with, the events that we can change. To prevent that would double the cost of a switch.
-  void warn_of_short_tasks() const {
-    constexpr uint64_t kFewestExits = 50, kSamplesForAnExit = 5;
-    const auto follows_tasks_at_low_rate = [](const capture::OpenEvent& event) {
-      return event.spec.unwinding && event.spec.unwinding->has_default_rate && !event.cpus_of_each_thread.empty();
-    };
-    if (exits_ < kFewestExits || exits_ * kSamplesForAnExit < samples_ ||
-        std::ranges::none_of(capture_->events(), follows_tasks_at_low_rate))
-      return;
-    diagnostics_.warn(fmt::format(
-        "{} threads and processes ended after few samples or none, so their share is too small; record with -F 10000",
-        exits_));
-  }
-
   const RecorderOptions& options_;
   Diagnostics& diagnostics_;
   // These two come before the capture, whose threads call them.
@@ -193,11 +177,11 @@ class Recorder {
   std::string target_records_;
   std::optional<RoundEditor> editor_;
   std::optional<FileSeries> series_;
+  std::optional<ShortTaskCheck> short_tasks_;
   std::unique_ptr<RecordingFile> file_;  // null only after a failure
   uint64_t opening_size_ = 0;            // of the file, before its first sample
   uint64_t samples_ = 0;
   uint64_t lost_ = 0;
-  uint64_t exits_ = 0;
   uint64_t throttles_ = 0;
   std::optional<ErrorKind> failure_;
 };

@@ -134,13 +134,15 @@ def test_beyond_the_copy_a_stack_goes_on_along_frame_pointers(program):
 
 SHORT_THREADS = """#include <pthread.h>
 #include <time.h>
-static void* work(void* unused) {
-  for (struct timespec ran = {0}; ran.tv_nsec < 600000;) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &ran);
+static void* work(void* nanoseconds) {
+  for (struct timespec ran = {0}; ran.tv_nsec < (long)nanoseconds;) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &ran);
   return 0;
 }
-int main(void) {
+int main(int count, char** words) {
+  const int are_idle = count > 1;
   pthread_t thread;
-  for (int count = 0; count < 200; ++count) pthread_create(&thread, 0, work, 0), pthread_join(thread, 0);
+  for (int left = 200; left--;) pthread_create(&thread, 0, work, (void*)(are_idle ? 0L : 600000L)), pthread_join(thread, 0);
+  if (are_idle) work((void*)700000000L);
 }
 """
 
@@ -148,8 +150,9 @@ int main(void) {
 def test_threads_that_are_shorter_than_the_default_period_bring_a_warning_whose_remedy_works(root):
     run("gcc", "-xc", "-", "-o", "short", input=SHORT_THREADS)
     words = ["record", "-N", "-g", "-e", "cpu-clock"]
-    assert re.search("201 threads and processes ended .* -F 10000", perfly(*words, "./short").stderr)
-    assert "ended" not in perfly(*words, "-F", 10000, "./short").stderr
+    assert re.search("is in no sample.* 201 threads .* -F 10000", perfly(*words, "./short").stderr)
+    assert "no sample" not in perfly(*words, "./short", "idle").stderr
+    perfly(*words, "-F", 10000, "./short")
     assert len({ids for [ids] in samples("pid,tid")}) >= 200
 
 
