@@ -167,11 +167,12 @@ void WaitDescriber::add_waker(Wait& wait, const Wakeup& wakeup) {
   WaitStack* stack = wakeup.stack;
   if (wait.cause == WaitCause::Poll && wakeup.ready.cause != WaitCause::Unknown) {
     wait.cause = wakeup.ready.cause;
-    wait.is_idle = wakeup.ready.is_idle;
+    wait.is_idle = was_idle_at_[{wait.stack, wait.cause}] = wakeup.ready.is_idle;
     wait.waited_on = wakeup.ready.subject;
   } else if (wait.cause == WaitCause::Poll && stack != nullptr && stack->delivers != WaitCause::Unknown) {
     wait.cause = stack->delivers;
-    wait.is_idle = false;
+    // A wake-up that races with the start of the wait may lack its file. It is taken to be like the one before.
+    wait.is_idle = wait.stack != nullptr && was_idle_at_[{wait.stack, wait.cause}];
   }
   // Only the kernel's frames tell a waker from a thread that was merely interrupted.
   if (stack == nullptr || !stack->has_kernel_names) return;

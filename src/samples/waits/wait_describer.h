@@ -71,6 +71,7 @@ class WaitDescriber {
   WaitStacks stacks_;
   IdlePlaces idle_places_;
   absl::flat_hash_map<std::pair<uint64_t, Address>, KnownFutex> futexes_;  // by the version of the code, and address
+  absl::flat_hash_map<std::pair<const WaitStack*, perfdata::WaitCause>, bool> was_idle_at_;  // of the latest poll
   absl::node_hash_set<std::string> texts_;
   session::AddressSpace stand_ins_;
   absl::flat_hash_map<std::string_view, Address> stand_in_addresses_;
