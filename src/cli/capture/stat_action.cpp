@@ -125,7 +125,7 @@ class StatAction : public Action {
     capture::Target& target = count_.target;
     capture::PlaceOptions& places = printer_.table.places;
     target.command = operands;
-    target.inherit = target.inherit.value_or(true);  // as in perf, also for -t
+    if (!target.tids.empty()) target.inherit = target.inherit.value_or(true);  // as in perf, and unlike in `record`
     target.thread_by_thread = places.grouping == capture::CountGrouping::ByThread;
     target.all_cpus |= !choice_.cgroup_patterns.empty() && !target.is_chosen();
     check_options();
