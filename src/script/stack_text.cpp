@@ -21,7 +21,7 @@ void StackText::write(const session::Item& item, const session::WalkedStack& sta
     const KeptLines* kept = kept_.find(entry.key_in(*item.thread));
     if (kept != nullptr) append_in_blocks(out, {texts_.view().data() + kept->start, kept->size});
     const Lines lines = kept != nullptr ? kept->lines : write_and_keep(item, entry, out);
-    if (&entry == stack.addresses.data()) resolver_.note_stack(lines.nameless, stack.is_cut());
+    if (&entry == stack.addresses.data()) resolver_.note_samples(1, lines.nameless || stack.is_flawed());
     if (lines.stops) return;
   }
 }

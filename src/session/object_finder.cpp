@@ -111,6 +111,7 @@ Mapping ObjectFinder::user_mapping(const perfdata::MmapRecord& mmap, uint64_t ti
   const RecordedBinary* code = id.empty() ? nullptr : recorded_names_.find({.build_id = id, .path = mmap.path}, 0);
   if (code != nullptr) return mapping_of(mmap, store_.file(mmap.path, id, code->evidence));
   symbols::FileEvidence evidence{mmap.inode, mmap.inode_generation};
+  evidence.may_be_a_piece = time == 0;
   if (mmap.executable) std::tie(evidence.code_offset, evidence.code_length) = std::pair(mmap.page_offset, mmap.length);
   return mapping_of(mmap, store_.file(mmap.path, id, evidence));
 }

@@ -19,6 +19,8 @@ struct StackEnding {
 
   // Whether the outermost frames are known to be missing.
   bool is_cut() const { return unwind::is_cut(end) && !continued; }
+  // And the user did not ask for that.
+  bool is_flawed() const { return is_cut() && end != unwind::StackEnd::MaxStack; }
   // As `stackend` spells it.
   std::string_view name() const { return continued ? "continued" : unwind::name_of(end); }
 };

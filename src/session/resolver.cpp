@@ -5,10 +5,7 @@
 namespace perfly::session {
 
 Resolver::Resolver(Session& session)
-    : session_(session),
-      frames_(session.frames()),
-      flaws_(session.flaws().new_part()),
-      counts_cuts_(session.options().stacks.max_depth == SIZE_MAX) {}
+    : session_(session), frames_(session.frames()), flaws_(session.flaws().new_part()) {}
 
 uint64_t Resolver::guest_version(const Thread& thread, perfdata::CpuMode mode) {
   if (!thread.guest) return 1;

@@ -26,8 +26,7 @@ class Resolver {
   // For an address whose mode is not recorded, as a branch's is not: the thread's maps, then the kernel's.
   const Frame& frame_in_either_space(const Item& item, Address address, perfdata::CpuMode& mode);
 
-  // Counts towards Session::flawed_share. Each sample is noted once, with its stack or without.
-  void note_stack(bool leaf_is_nameless, bool is_cut) { note_samples(1, leaf_is_nameless || (is_cut && counts_cuts_)); }
+  // Counts towards Session::flawed_share. Each sample is noted once.
   void note_samples(uint64_t count, bool are_flawed) {
     flaws_.seen += count;
     flaws_.flawed += are_flawed ? count : 0;
@@ -51,7 +50,6 @@ class Resolver {
   Session& session_;
   FrameTable& frames_;
   FlawCount::Part& flaws_;
-  bool counts_cuts_;  // not if the user asked for them
   AddressCache<const Frame*, 15> cache_;
 };
 

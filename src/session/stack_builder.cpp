@@ -25,7 +25,7 @@ const Stack& StackBuilder::resolve(const Item& item, const WalkedStack& walked) 
     }
   }
   if (!stack_.frames.empty())
-    resolver_.note_stack(stack_.frames.front().frame->holder().symbol() == nullptr, stack_.is_cut());
+    resolver_.note_samples(1, stack_.frames.front().frame->holder().symbol() == nullptr || stack_.is_flawed());
   return stack_;
 }
 

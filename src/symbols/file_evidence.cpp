@@ -44,6 +44,9 @@ bool has_other_code_size(const ElfFile& file, const FileEvidence& evidence) {
       const uint64_t start = segment.offset / page * page,
                      end = (segment.offset + segment.file_size + page - 1) / page * page;
       if (start == evidence.code_offset && end - start == evidence.code_length) return false;
+      if (evidence.may_be_a_piece && start <= evidence.code_offset &&
+          evidence.code_offset + evidence.code_length <= end)
+        return false;
     }
   }
   return true;

@@ -29,6 +29,7 @@ struct FileEvidence {
   FileStamp stamp;
   // Of the first mapping, if it is executable; otherwise 0.
   uint64_t code_offset = 0, code_length = 0;
+  bool may_be_a_piece = false;  // it is from /proc, where mprotect and the like have split mappings
 };
 
 // Whether the file at `path` is another than the one that the kernel numbered.

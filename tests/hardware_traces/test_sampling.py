@@ -20,6 +20,13 @@ def words_of(decoder, traced, letters, fields):
     return [line.split() for line in text.replace("__restore_rt", "[unknown]").splitlines()]
 
 
+def assert_same_but_for_a_last_call(ours, theirs):
+    """These two end in a call that never returns, and perf has no name for the address after that."""
+    if ours[-1:] in (["jump_out"], ["main"]) and theirs[-1:] == ["[unknown]"]:
+        ours, theirs = ours[:-1], theirs[:-1]
+    assert ours == theirs
+
+
 @pytest.mark.parametrize(
     ("variation", "letters", "fields"),
     [
@@ -40,7 +47,7 @@ def test_samples_are_those_of_perf(reference_perf, stepped, tmp_path, variation,
     expected = words_of(reference_perf, traced, letters, fields)
     assert len(expected) > 5
     for ours, theirs in zip(words_of(PERFLY, traced, letters, fields), expected, strict=True):
-        assert ours == theirs
+        assert_same_but_for_a_last_call(ours, theirs)
 
 
 def test_samples_by_time_weigh_the_instructions_since_the_last(stepped, tmp_path):
@@ -61,7 +68,9 @@ def test_recorded_samples_get_their_callers(reference_perf, stepped, tmp_path):
     leaves = [at + 1 for at, line in enumerate(ours[:-1]) if not line and ours[at + 1]]
     assert [ours[at] for at in leaves] == sampled
     callers = [line for at, line in enumerate(ours) if line and at not in leaves]
-    assert callers == [line for line in theirs if line] != []
+    assert callers
+    for our_line, their_line in zip(callers, filter(None, theirs), strict=True):
+        assert_same_but_for_a_last_call(our_line, their_line)
 
 
 def test_python_chooses_its_samples(stepped, tmp_path):

@@ -73,3 +73,10 @@ def test_a_graph_keeps_what_is_inlined_into_its_row(record):
 
 def test_stacks_that_the_user_cuts_are_no_flaw(record):
     assert "doctor" not in perfly("report", "--stdio", "--max-stack", 1, "-i", record(NAMESAKES, "-g")).stderr
+
+
+def test_stacks_that_the_kernel_cuts_are_a_flaw_beside_max_stack_too(record):
+    path = record(
+        "void down(int levels) { if (levels) down(levels - 1); else TOUCH(500); } int main() { MAP; down(300); }"
+    )
+    assert "doctor" in perfly("report", "--stdio", "--max-stack", 1000, "-i", path).stderr

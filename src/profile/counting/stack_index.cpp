@@ -73,7 +73,7 @@ StackIndex::StackIndex(session::Resolver& resolver, Labelling labelling, Options
     const session::WalkedStack& walked = view.addresses();
     if (walked.addresses.empty() && !walked.is_cut()) {
       set_path(sampled.index, {});
-      return conclude(sampled, false, false);
+      return conclude(sampled, false, Cut::None);
     }
     if (!walked.addresses.empty()) sampled.innermost = walked.addresses.front();
     sampled.chain = {};
@@ -95,8 +95,8 @@ StackIndex::StackIndex(session::Resolver& resolver, Labelling labelling, Options
 [[gnu::noinline, gnu::flatten]] void StackIndex::index_waiting() {
   for (const Waiting& sampled : std::span(waiting_.data(), std::exchange(waiting_count_, 0))) {
     if (const std::optional<uint64_t> known = known_callers_.find(sampled.chain)) {
-      set_path(sampled.index, {static_cast<uint32_t>(*known) >> 1, static_cast<uint32_t>(*known >> 32)});
-      conclude(sampled, true, (*known & 1) != 0);
+      set_path(sampled.index, {static_cast<uint32_t>(*known) >> 2, static_cast<uint32_t>(*known >> 32)});
+      conclude(sampled, true, static_cast<Cut>(*known & 3));
       continue;
     }
     session::decode_head(*sampled.item, sample_);
@@ -115,9 +115,10 @@ StackIndex::StackIndex(session::Resolver& resolver, Labelling labelling, Options
   for (size_t at = walked.addresses.size(); at-- > 1;)
     new_frames_.push_back(frames_.at(item, walked.addresses[at]).number);
   const bool was_recorded = !walked.addresses.empty();
-  new_callers_.push_back({sampled.index, first, static_cast<uint32_t>(new_frames_.size()) - first,
+  const Cut cut = walked.is_flawed() ? Cut::Flawed : walked.is_cut() ? Cut::Asked : Cut::None;
+  new_callers_.push_back({sampled.index, first, static_cast<uint32_t>(new_frames_.size()) - first, cut,
                           was_recorded ? sampled.chain : SharedCache::Key{}});
-  conclude(sampled, was_recorded, walked.is_cut());
+  conclude(sampled, was_recorded, cut);
 }
 
 [[gnu::noinline]] void StackIndex::enter_new_callers() {
@@ -134,14 +135,13 @@ StackIndex::StackIndex(session::Resolver& resolver, Labelling labelling, Options
     const SharedTree::Path path = tree_.path(frames_of(callers));
     set_path(callers.index, path);
     if (callers.chain.word == 0) continue;
-    known_callers_.store(callers.chain,
-                         uint64_t{path.hash} << 32 | path.node << 1 | (stacks_[callers.index].is_cut ? 1 : 0));
+    known_callers_.store(callers.chain, uint64_t{path.hash} << 32 | path.node << 2 | raw(callers.cut));
   }
   new_callers_.clear();
   new_frames_.clear();
 }
 
-void StackIndex::conclude(const Waiting& sampled, bool was_recorded, bool is_cut) {
+void StackIndex::conclude(const Waiting& sampled, bool was_recorded, Cut cut) {
   const session::Item& item = *sampled.item;
   const session::StackAddress& innermost = sampled.innermost;
   FrameFinder::Found own{};
@@ -149,7 +149,7 @@ void StackIndex::conclude(const Waiting& sampled, bool was_recorded, bool is_cut
   if (was_recorded) {
     own = frames_.at(item, innermost);
     last = uint32_t{own.number};
-    resolver_.note_stack(own.nameless, is_cut);
+    resolver_.note_samples(1, own.nameless || cut == Cut::Flawed);
   }
   if (!was_recorded || innermost.address != sampled.ip || innermost.mode != sampled.mode) {
     own = frames_.of_frame_alone(resolver_.frame(item, sampled.mode, sampled.ip), sampled.ip);
@@ -166,7 +166,7 @@ void StackIndex::conclude(const Waiting& sampled, bool was_recorded, bool is_cut
   IndexedStack& stack = stacks_[sampled.index];
   stack.own_frame = own.number;
   stack.was_recorded = was_recorded;
-  stack.is_cut = is_cut;
+  stack.is_cut = cut != Cut::None;
   stack.own_is_apart = options_.keeps_own_apart && last == stack.own_frame;
   if (last && !stack.own_is_apart) last_steps_.push_back({sampled.index, *last});
 }

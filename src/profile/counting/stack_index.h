@@ -59,6 +59,7 @@ class StackIndex {
   std::span<const IndexedStack> take();
 
  private:
+  enum class Cut : uint8_t { None, Asked, Flawed };
   struct Waiting {
     const session::Item* item;
     uint32_t index;  // in `stacks_`
@@ -71,6 +72,7 @@ class StackIndex {
   struct NewCallers {
     uint32_t index;         // in `stacks_`
     uint32_t first, count;  // in `new_frames_`
+    Cut cut;
     SharedCache::Key chain;
   };
   struct LastStep {
@@ -81,7 +83,7 @@ class StackIndex {
   void index_waiting();
   void add_walked(const Waiting& sampled, const session::WalkedStack& walked);
   void enter_new_callers();
-  void conclude(const Waiting& sampled, bool was_recorded, bool is_cut);
+  void conclude(const Waiting& sampled, bool was_recorded, Cut cut);
   void take_last_steps();
   SharedTree::Path path_of(uint32_t index) const { return {stacks_[index].node, path_hashes_[index]}; }
   void set_path(uint32_t index, SharedTree::Path path) {

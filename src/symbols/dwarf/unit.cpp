@@ -17,6 +17,8 @@ Value* place_in_entry(Entry& entry, uint32_t attribute) {
       return &entry.linkage_name;
     case DW_AT_decl_line:
       return &entry.declared_line;
+    case DW_AT_decl_column:
+      return &entry.declared_column;
     case DW_AT_abstract_origin:
     case DW_AT_specification:
       return &entry.origin;
@@ -252,7 +254,8 @@ FunctionName Unit::function_name(uint64_t offset) const {
     const Entry entry = unit->read(in, *abbreviation);
     if (const std::string_view linkage = unit->text(entry.linkage_name); !linkage.empty()) return {linkage};
     if (plain.text.empty()) plain.text = unit->text(entry.name);
-    if (plain.distinction == 0) plain.distinction = entry.declared_line.number;
+    if (plain.distinction == 0 && entry.declared_line)
+      plain.distinction = entry.declared_line.number << 16 | entry.declared_column.number;
 
     const std::optional<EntryPlace> origin = unit->follow(entry.origin);
     if (!origin) break;

@@ -15,7 +15,7 @@ namespace perfly::symbols::dwarf {
 
 // The attributes of an entry that say what code it stands for and what it is called.
 struct Entry {
-  Value name, linkage_name, declared_line;
+  Value name, linkage_name, declared_line, declared_column;
   Value origin;  // the abstract instance or the declaration, which has the name
   Value low_pc, high_pc, ranges;
   Value call_file, call_line, call_column;
@@ -23,7 +23,8 @@ struct Entry {
 
 struct FunctionName {
   std::string_view text;  // the linkage name, or else the plain one; empty if it has neither
-  // Tells apart functions of one plain name: the line of the definition, or for a lambda the place of its entry.
+  // Tells apart functions of one plain name: the line and column of the definition, or for a lambda the place of its
+  // entry. Not the file, whose number and spelling differ between the units that share a header.
   uint64_t distinction = 0;
 };
 
