@@ -141,7 +141,10 @@ static void* work(void* nanoseconds) {
 int main(int count, char** words) {
   const int are_idle = count > 1;
   pthread_t thread;
-  for (int left = 200; left--;) pthread_create(&thread, 0, work, (void*)(are_idle ? 0L : 600000L)), pthread_join(thread, 0);
+  for (int left = 200; left--;) {
+    pthread_create(&thread, 0, work, (void*)(are_idle ? 0L : 600000L));
+    pthread_join(thread, 0);
+  }
   if (are_idle) work((void*)700000000L);
 }
 """

@@ -272,7 +272,7 @@ def test_an_event_that_a_stage_makes_has_samples_and_filters(perfly, tmp_path):
     calls.call(39, result=7, after=300)
     calls.call(39, result=8, after=500)
     with perfly.open(calls.write(tmp_path / "perf.data")) as recording:
-        assert [(call.event, call.period, call["result"]) for call in recording.samples("call")] == [
+        assert [(call.event, call.period, call.result) for call in recording.samples("call")] == [
             ("call", 300, 7),
             ("call", 500, 8),
         ]
